@@ -1,0 +1,27 @@
+"""A polite, resumable web crawler."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from crawler.errors import CrawlerError, JobError, UsageError
+from crawler.version import VERSION as __version__
+
+if TYPE_CHECKING:
+    from crawler.api.crawl import Crawl
+    from crawler.api.job import Job
+    from crawler.robots import RobotsTxt
+
+# Imported on first use, so that a program pays only for the part that it needs.
+_HOMES = {
+    "Crawl": "crawler.api.crawl",
+    "Job": "crawler.api.job",
+    "RobotsTxt": "crawler.robots",
+}
+
+__all__ = ["Crawl", "CrawlerError", "Job", "JobError", "RobotsTxt", "UsageError", "__version__"]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'crawler' has no attribute {name!r}")
+    return getattr(importlib.import_module(_HOMES[name]), name)

@@ -1,0 +1,25 @@
+"""The time, behind one small class so that tests can bring their own."""
+
+import asyncio
+import time
+
+from crawler.model import Now
+
+
+class Clock:
+    def now(self) -> Now:
+        return Now(time.monotonic(), time.time())
+
+    async def sleep(self, seconds: float, wake_up: asyncio.Event) -> None:
+        """Wait that long, or until the event is set. The event is cleared afterwards."""
+        await nap(seconds, wake_up)
+
+
+async def nap(seconds: float, wake_up: asyncio.Event) -> None:
+    """The same on the real clock, for waits that have nothing to do with politeness."""
+    timer = asyncio.get_running_loop().call_later(max(seconds, 0.001), wake_up.set)
+    try:
+        await wake_up.wait()
+    finally:
+        timer.cancel()
+    wake_up.clear()

@@ -1,0 +1,13 @@
+"""Errors whose message is fit to show to a person: the thing, the cause and the next step."""
+
+
+class CrawlerError(Exception):
+    """Something went wrong that the user can mend."""
+
+
+class UsageError(CrawlerError):
+    """A setting, a seed list or another input is wrong."""
+
+
+class JobError(CrawlerError):
+    """The job cannot be read or written."""

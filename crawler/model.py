@@ -1,0 +1,278 @@
+"""The values that pass between layers."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec import Struct
+
+
+class Now(NamedTuple):
+    """One instant on both clocks. Gaps run on `mono`; windows and saved deadlines on `utc`."""
+
+    mono: float
+    utc: float
+
+    def as_utc(self, mono: float) -> float:
+        return self.utc + (mono - self.mono)
+
+    def as_mono(self, utc: float) -> float:
+        return self.mono + (utc - self.utc)
+
+
+class State(StrEnum):
+    """What became of a URL in the current pass. The values are stored in the job."""
+
+    QUEUED = "queued"
+    FETCHED = "fetched"
+    UNCHANGED = "unchanged"
+    REDIRECTED = "redirected"
+    MISSING = "missing"  # 404 or 410
+    REFUSED = "refused"  # any other 4xx
+    FAILED = "failed"
+    TOO_LARGE = "too-large"
+    DISALLOWED = "disallowed"
+    OPTED_OUT = "opted-out"
+    PRIVATE = "private-address"
+    NO_HTTPS = "no-https"
+    OVER_LIMIT = "over-limit"
+    OUT_OF_SCOPE = "out-of-scope"
+    # These judge the link, not the URL, so a better link queues it after all.
+    NOFOLLOW = "nofollow"
+    TOO_DEEP = "too-deep"
+    TRAP = "trap"
+    LOGOUT = "logout"
+
+
+LINK_REFUSALS = (State.NOFOLLOW, State.TOO_DEEP, State.TRAP, State.LOGOUT)
+
+
+class Role:
+    """Why a URL is wanted. These are bits: a URL has the roles of all the routes to it."""
+
+    PAGE = 1  # its links are followed
+    REQUISITE = 2
+    SITEMAP = 4
+    SEED = 8
+    NAMED = 16  # by a seed's sitemap or redirect, and so fetched whatever the scope
+    BARE = 32  # typed without a scheme: http is tried if https is not there
+    COOKIE = 64  # reached through a redirect that set a cookie
+
+
+class Mark:
+    """What a response said or showed about itself. These are bits."""
+
+    NOFOLLOW = 1
+    NOINDEX = 2
+    WITHHELD = 4
+    TRUNCATED = 8
+    NEEDS_SCRIPT = 16  # looks empty without JavaScript
+
+
+class Task(Struct, frozen=True, array_like=True, gc=False):
+    """A queued URL, with what the last good capture of it offers for a conditional request."""
+
+    id: int  # 0 for a probe, which has no row
+    url: str
+    role: int = Role.PAGE
+    depth: int = 0
+    hops: int = 0  # redirects and nested requisites since the last link
+    tries: int = 0
+    rank: int = 0
+    capture: int | None = None
+    etag: str | None = None
+    last_modified: str | None = None
+
+
+class Original(Struct, frozen=True, array_like=True, gc=False):
+    """The record that holds a payload, for revisit records to refer to."""
+
+    id: int
+    url: str
+    at: float
+    record_id: str
+    digest: str
+    withheld: bool
+
+
+class Link(Struct, frozen=True, array_like=True, gc=False):
+    """A route to a URL, judged and ready for the store."""
+
+    url: str
+    origin: str
+    role: int
+    depth: int
+    hops: int
+    rank: int
+    via: int | None
+    state: State = State.QUEUED
+    reason: str | None = None
+
+
+class Seed(Struct, frozen=True, gc=False):
+    """One row of the user's input. It has either a URL or a problem."""
+
+    text: str
+    url: str | None
+    source: str = ""
+    line: int = 0
+    bare: bool = False
+    login: str | None = None  # user:password, which is never stored
+    columns: dict[str, str] | None = None
+    problem: str | None = None
+
+
+class Robots(Struct, frozen=True, array_like=True, gc=False):
+    """What is known of one origin's robots.txt. Times are UTC."""
+
+    origin: str
+    text: str | None = None  # the last good copy; empty where the site has no rules
+    status: int | None = None
+    fetched_at: float = 0.0
+    ask_at: float = 0.0  # no new request before this
+    unused: bool = False  # the copy has not yet earned its origin a request
+    failures: int = 0
+    error: str | None = None
+    redirect: str | None = None  # the hop that is to be fetched next
+    hops: int = 0
+
+
+class HostRecord(Struct, frozen=True, array_like=True, gc=False):
+    """A host's clock, as saved. Times are UTC."""
+
+    host: str
+    last_end: float = 0.0
+    latency: float = 0.0
+    paused_until: float = 0.0
+    failures: int = 0
+    pauses: int = 0
+    pages: int = 0
+    good_url: str | None = None
+    error: str | None = None
+    aside: bool = False
+    gap: float = 0.0
+    gap_source: str = ""
+    due_at: float | None = None  # None when there is nothing to do
+    why: str = ""
+
+
+class Blob(Struct, frozen=True, array_like=True):
+    """Bytes that are in memory while small, and in a temporary file when not."""
+
+    size: int
+    data: bytes = b""
+    file: str | None = None
+
+    def discard(self) -> None:
+        if self.file:
+            Path(self.file).unlink(missing_ok=True)
+
+
+class Response(Struct, frozen=True, array_like=True):
+    """One HTTP exchange. The heads are ready for the WARC, so they hold no secret."""
+
+    url: str
+    status: int
+    request_head: bytes
+    response_head: bytes
+    headers: dict[str, str]  # by lower-case name; repeated fields are joined with a line feed
+    body: Blob  # de-chunked, but still compressed
+    address: str | None
+    sent_at: float  # UTC
+    latency: float  # until the answer began
+    duration: float
+    truncated: str | None = None  # a WARC-Truncated reason
+
+    def header(self, name: str) -> str | None:
+        value = self.headers.get(name)
+        return value and value.partition("\n")[0]
+
+    @property
+    def sets_cookie(self) -> bool:
+        return "x-redacted-set-cookie" in self.headers
+
+    @property
+    def location(self) -> str | None:
+        return self.header("location") if self.status in (301, 302, 303, 307, 308) else None
+
+
+class Trouble(StrEnum):
+    """Why a request brought no whole answer."""
+
+    NO_NAME = "the name does not resolve"
+    UNREACHABLE = "the network does not reach it"
+    REFUSED = "the connection was refused"
+    BAD_TLS = "the secure connection failed"
+    BROKEN = "the answer broke off"
+    TOO_SLOW = "the answer was too slow"
+
+
+class Failure(Struct, frozen=True):
+    trouble: Trouble
+    detail: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.trouble} ({self.detail})" if self.detail else str(self.trouble)
+
+
+class Capture(Struct, frozen=True, array_like=True, gc=False):
+    """One stored response. Its id is its place in the WARC files: see `warc.places`."""
+
+    id: int
+    length: int  # of the compressed record
+    payload: int  # the capture that holds the body: itself, unless it is a revisit
+    url_id: int | None  # None for robots.txt and probes
+    url: str
+    pass_number: int
+    at: float
+    status: int
+    good: bool  # a whole 2xx or a redirect, which views may use
+    media_type: str
+    size: int
+    digest: str
+    record_id: str
+    etag: str | None
+    last_modified: str | None
+    location: str | None  # resolved
+    title: str | None
+    marks: int
+    signals: str | None  # the owner's wishes about use, one to a line
+
+
+class Outcome(Struct, frozen=True, array_like=True, gc=False):
+    """The change to a URL's row after its turn."""
+
+    id: int
+    state: State
+    reason: str | None
+    tries: int
+    role: int  # role and depth as they were when its links were read
+    depth: int
+    latest: int | None = None  # the capture of this turn
+    capture: int | None = None  # the same, if it is good
+    marks: int | None = None
+
+
+class Visit(Struct, frozen=True):
+    """What came of one turn at the gate. A request for robots.txt has no task."""
+
+    task: Task | None = None
+    state: State = State.QUEUED
+    reason: str | None = None
+    tries: int = 0
+    response: Response | None = None
+    robots: tuple[Robots, ...] = ()  # copies that this answer changed
+    signals: tuple[str, ...] = ()  # what robots.txt says about the use of this URL
+
+
+class Ending(StrEnum):
+    """Why a run ended. The values are stored in the job."""
+
+    DONE = "done"  # nothing is left but hosts set aside
+    WAITING = "waiting"
+    NO_NETWORK = "no-network"
+    MAX_PAGES = "max-pages"
+    MAX_BYTES = "max-bytes"
+    MAX_TIME = "max-time"
+    MIN_FREE = "min-free"
+    STOPPED = "stopped"

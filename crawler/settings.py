@@ -1,0 +1,255 @@
+"""Every setting, once. A field here yields its flag, its TOML key, its help and its reference row."""
+
+import difflib
+import math
+import os
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from crawler.errors import UsageError
+from crawler.units import HOUR, MINUTE, parse_duration, parse_size, show_duration, show_size
+from crawler.version import VERSION
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Kind:
+    """How a value is read from a flag or from TOML. `parse` raises ValueError with what it wanted."""
+
+    metavar: str  # empty for a switch
+    parse: Callable[[Any], Any]
+    show: Callable[[Any], str] = str
+
+
+def suggestion(word: str, choices: Iterable[str]) -> str:
+    close = difflib.get_close_matches(word.lower(), list(choices), n=1)
+    return f" Did you mean {close[0]}?" if close else ""
+
+
+def _expect(value: T | None, wanted: str) -> T:
+    if value is None:
+        raise ValueError(f"expected {wanted}.")
+    return value
+
+
+def _matching(metavar: str, pattern: str, wanted: str) -> Kind:
+    def parse(value: Any) -> str:
+        text = os.fspath(value).strip() if isinstance(value, str | Path) else None
+        return _expect(text if text and re.fullmatch(pattern, text) else None, wanted)
+
+    return Kind(metavar, parse)
+
+
+def _number(least: int) -> Kind:
+    def parse(value: Any) -> int:
+        whole = re.fullmatch(r"\d{1,15}", str(value).strip(), re.ASCII) and int(value) >= least
+        return _expect(int(value) if whole else None, f"a whole number, {least} or more")
+
+    return Kind("N", parse, "{:,}".format)
+
+
+def _choice(*choices: str) -> Kind:
+    def parse(value: Any) -> str:
+        word = str(value).strip().lower()
+        if word not in choices:
+            raise ValueError(f"expected one of {', '.join(choices)}.{suggestion(word, choices)}")
+        return word
+
+    return Kind("|".join(choices), parse)
+
+
+def _duration(value: Any) -> float:
+    seconds = parse_duration(f"{value:f}" if isinstance(value, float) else str(value))
+    return _expect(seconds if seconds is None or seconds < 1e9 else None, "a time such as 0.5, 90s or 2h")
+
+
+def _patience(value: Any) -> float:
+    return math.inf if str(value).strip().lower() in ("forever", "inf") else _duration(value)
+
+
+def _timeout(value: Any) -> float:
+    return _expect(_duration(value) or None, "a time above zero")
+
+
+def _regex(value: Any) -> str:
+    try:
+        return re.compile(str(TEXT.parse(value))).pattern
+    except re.error as error:
+        raise ValueError(f"expected a regular expression ({error}).") from None
+
+
+def _switch(value: Any) -> bool:
+    return _expect(value if isinstance(value, bool) else None, "true or false")
+
+
+SWITCH = Kind("", _switch, lambda on: "on" if on else "off")
+TEXT = _matching("TEXT", r"[^\x00-\x1f\x7f]+", "one line of text")
+FILE = Kind("FILE", lambda value: os.path.abspath(os.path.expanduser(TEXT.parse(value))))
+TIME = Kind("TIME", _duration, show_duration)
+TIMEOUT = Kind("TIME", _timeout, show_duration)
+SIZE = Kind("SIZE", lambda v: _expect(parse_size(str(v)), "a size such as 500MB or 2GiB"), show_size)
+REGEX = Kind("REGEX", _regex)
+HEADER = _matching('"NAME: VALUE"', r"[\w!#$%&'*+.^`|~-]+:[^\x00-\x1f\x7f]*", '"Name: value"')
+HTTP_URL = _matching("URL", r"(?i)https?://[^\s/]+/?", "an origin such as https://example.org:8443")
+RESOLVE = _matching("NAME:ADDRESS", r"[^\s:]+:\S+", "NAME:ADDRESS, such as example.org:127.0.0.1")
+AGENT = _matching("TEXT", r"[A-Za-z][ -~]*", "ASCII text that starts with the crawler's name")
+
+
+@dataclass(frozen=True)
+class Option:
+    """What is known of a setting besides its value."""
+
+    group: str
+    kind: Kind
+    help: str
+    saved: bool = True  # in job.toml, for later runs
+    secret: bool = False  # never shown in a message
+
+
+def _option(default: T, group: str, kind: Kind, help: str, **more: bool) -> T:
+    return field(default=default, repr=not more.get("secret"), metadata={"option": Option(group, kind, help, **more)})
+
+
+# fmt: off
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    user_agent: str = _option(f"polite-crawler/{VERSION}", "Identity", AGENT,
+        "The User-Agent. Its first word is the name looked up in robots.txt.")
+    contact: str | None = _option(None, "Identity", TEXT,
+        "A URL or e-mail address at which site owners can reach you. It is added to the User-Agent.")
+    purpose: str | None = _option(None, "Identity", _choice("search", "ai-input", "ai-train"),
+        "What the pages are for. Pages whose owner refuses that use are skipped or withheld.")
+
+    delay: float = _option(1.0, "Pace", TIME,
+        "The least gap between a response and the next request to its host. Sites can ask for more.")
+    per_host: int = _option(1, "Pace", _number(1),
+        "Requests at once to a host whose robots.txt sets no rate.")
+    concurrency: int = _option(512, "Pace", _number(1),
+        "Requests at once over all hosts.")
+    max_wait: float = _option(15.0 * MINUTE, "Pace", Kind("TIME|forever", _patience, show_duration),
+        "End the run when nothing is due within this time.")
+
+    scope: str = _option("prefix", "Scope", _choice("page", "prefix", "host", "domain", "any"),
+        "How far from a seed links are followed. prefix is the seed's folder and below.")
+    include: tuple[str, ...] = _option((), "Scope", REGEX,
+        "Follow only links whose URL matches one of these.")
+    exclude: tuple[str, ...] = _option((), "Scope", REGEX,
+        "Skip URLs that match one of these.")
+    max_depth: int | None = _option(None, "Scope", _number(0),
+        "Follow at most this many links from a seed.")
+    sitemaps: bool | None = _option(None, "Scope", SWITCH,
+        "Read the sitemaps that robots.txt names. By default, only when the whole host is in scope.")
+    requisites: bool = _option(False, "Scope", SWITCH,
+        "Fetch the images, styles and scripts that pages need. mirror and archive turn this on.")
+    follow_rel_nofollow: bool = _option(False, "Scope", SWITCH,
+        'Follow links marked rel="nofollow".')
+    allow_private: bool = _option(False, "Scope", SWITCH,
+        "Let links and redirects lead to private addresses. Hosts that you type always may have one.")
+
+    max_pages: int | None = _option(None, "Limits", _number(1),
+        "Stop each run after this many pages, and their requisites.")
+    max_bytes: int | None = _option(None, "Limits", SIZE,
+        "Stop each run after downloading this much.")
+    max_time: float | None = _option(None, "Limits", TIME,
+        "Stop each run after this long.")
+    max_pages_per_host: int | None = _option(None, "Limits", _number(1),
+        "Skip a host's other pages after this many in a pass.")
+    min_free: int = _option(200 * 10**6, "Limits", SIZE,
+        "Stop when the job's disk has less than this free.")
+    max_file_size: int = _option(10 * 10**9, "Limits", SIZE,
+        "Cut off a download at this size.")
+    max_page_size: int = _option(32 * 10**6, "Limits", SIZE,
+        "Cut off an HTML page or a stylesheet at this size, unpacked.")
+    max_links: int = _option(100_000, "Limits", _number(1),
+        "Read at most this many links from one page.")
+    max_chain: int = _option(20_000, "Limits", _number(1),
+        "Take a chain of links longer than this for a trap.")
+    max_subdomains: int = _option(5000, "Limits", _number(1),
+        "Take a domain in which links lead to more hosts than this for a trap.")
+    timeout: float = _option(30.0, "Limits", TIMEOUT,
+        "Give up a request after this much silence, or after twice as long below 1 kB a second.")
+    max_fetch_time: float = _option(3.0 * HOUR, "Limits", TIMEOUT,
+        "Cut off one download after this long.")
+
+    header: tuple[str, ...] = _option((), "Network", HEADER,
+        "Send this header to one origin. Its value is never stored.", saved=False, secret=True)
+    header_origin: str | None = _option(None, "Network", HTTP_URL,
+        "The origin that gets --header. By default the seeds' own, if they have just one.")
+    cookies: str | None = _option(None, "Network", FILE,
+        "Add the cookies in this cookies.txt file to the job's.", saved=False)
+    proxy: str | None = _option(None, "Network", HTTP_URL,
+        "An HTTP proxy. By default, the one in http_proxy or https_proxy.", secret=True)
+    resolve: tuple[str, ...] = _option((), "Network", RESOLVE,
+        "Connect to this address for this name.")
+    ca_file: str | None = _option(None, "Network", FILE,
+        "Also trust the certificate authorities in this PEM file.")
+
+    title: str | None = _option(None, "Output", TEXT,
+        "The archive's title.")
+    operator: str | None = _option(None, "Output", TEXT,
+        "Who made the archive.")
+    warc_size: int = _option(10**9, "Output", SIZE,
+        "Start a new WARC file at this size.")
+    prune: bool = _option(False, "Output", SWITCH,
+        "Drop pages that are gone from the views.")
+    include_withheld: bool = _option(False, "Output", SWITCH,
+        "Put withheld pages in the views. Use it only with the owner's leave.")
+
+    seed_column: str | None = _option(None, "Run", TEXT,
+        "The name or number of the seed file's URL column.", saved=False)
+    add_seeds: bool = _option(False, "Run", SWITCH,
+        "Accept seeds that share no host with the job's.", saved=False)
+    accept_pass: bool = _option(False, "Run", SWITCH,
+        "Keep this pass even if most pages fail or look alike.", saved=False)
+    workers: int | None = _option(None, "Run", _number(0),
+        "Processes that parse pages under load. By default one less than the cores, 4 at most.")
+    # fmt: on
+
+    @classmethod
+    def layered(cls, *layers: Mapping[str, Any]) -> Self:
+        """Settings from checked values. Later layers win."""
+        return cls(**{name: value for layer in layers for name, value in layer.items()})
+
+    @property
+    def agent_header(self) -> str:
+        return f"{self.user_agent} (+{self.contact})" if self.contact else self.user_agent
+
+
+OPTIONS: dict[str, Option] = {each.name: each.metadata["option"] for each in fields(Settings)}
+DEFAULTS = Settings()
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def checked(values: Mapping[str, Any], source: str | None = None) -> dict[str, Any]:
+    """Parse values as they were typed. `source` names the file they came from; None means flags."""
+    result = {}
+    for key, value in values.items():
+        name = key.replace("-", "_")
+        where = f"{source}: {key}" if source else flag(name)
+        if name not in OPTIONS:
+            raise UsageError(f"{where} is not a setting.{suggestion(name, OPTIONS)}")
+        if name in result:
+            raise UsageError(f"{where} is set twice.")
+        try:
+            result[name] = _parse(name, value)
+        except ValueError as error:
+            shown = "" if OPTIONS[name].secret else f" cannot be {value!r}"
+            raise UsageError(f"{where}{shown}: {error}") from None
+    return result
+
+
+def _parse(name: str, value: Any) -> Any:
+    parse, default = OPTIONS[name].kind.parse, getattr(DEFAULTS, name)
+    if isinstance(default, tuple):
+        values = value if isinstance(value, list | tuple) else [value]
+        return tuple(parse(each) for each in values if each != "")
+    if default is None and value in (None, "none"):  # lifts a limit that the job has saved
+        return None
+    return parse(value)

@@ -1,0 +1,87 @@
+"""URLs, as browsers read them, and the names for their parts.
+
+Everywhere else a URL is a string that `resolve` returned: http or https, normalised, with no
+fragment and no credentials. That is what lets the functions below simply slice it.
+"""
+
+import ipaddress
+from functools import cache, lru_cache
+from typing import Any
+
+import ada_url
+
+
+def absolute(reference: str, base: str | None = None) -> str | None:
+    """The reference as a browser resolves it, whatever its scheme, or None if it is malformed."""
+    try:
+        return ada_url.join_url(base, reference) if base else ada_url.URL(reference).href
+    except ValueError:
+        return None
+
+
+def resolve(reference: str, base: str | None = None) -> str | None:
+    """The URL to request for a reference, or None if there is none."""
+    url = absolute(reference, base)
+    if url is None or not url.startswith(("http://", "https://")):
+        return None
+    url = url.partition("#")[0]
+    if "@" in url:
+        scheme, _, authority, path = url.split("/", 3)
+        url = f"{scheme}//{authority.rpartition('@')[2]}/{path}"
+    return url
+
+
+def origin_of(url: str) -> str:
+    """Scheme, name and port: what owns a robots.txt."""
+    return url[: url.index("/", len("https://"))]
+
+
+def path_of(url: str) -> str:
+    """The path with its query, as sent in the request line."""
+    return url[url.index("/", len("https://")) :]
+
+
+def folder_of(url: str) -> str:
+    """The URL up to the last slash of its path."""
+    return url[: url.partition("?")[0].rindex("/") + 1]
+
+
+def name_of(url: str) -> str:
+    """The name or address in a URL or an origin, without port or brackets."""
+    authority = url.split("/", 3)[2]
+    return authority[1 : authority.index("]")] if authority[0] == "[" else authority.partition(":")[0]
+
+
+def host_of(url: str) -> str:
+    """The name without its `www.`: what owns a clock."""
+    name = name_of(url).removesuffix(".")
+    return name[4:] if name.startswith("www.") and "." in name[4:] else name
+
+
+def robots_url(origin: str) -> str:
+    return f"{origin}/robots.txt"
+
+
+def is_address(name: str) -> bool:
+    if ":" not in name and not name[-1:].isdigit():
+        return False
+    try:
+        ipaddress.ip_address(name)
+    except ValueError:
+        return False
+    return True
+
+
+@lru_cache(maxsize=16_384)
+def domain_of(host: str) -> str:
+    """The registrable domain, by the Public Suffix List."""
+    if is_address(host):  # the list would turn 127.0.0.1 into 0.1
+        return host
+    return _suffix_list().privatesuffix(host) or host
+
+
+@cache
+def _suffix_list() -> Any:
+    from publicsuffixlist import PublicSuffixList
+
+    return PublicSuffixList()
