@@ -1,0 +1,57 @@
+"""The life of a stored robots.txt: when it is trusted, when it is asked for, what an answer means."""
+
+from msgspec.structs import replace
+
+from crawler.lru import Lru
+from crawler.model import Robots
+from crawler.robots.parse import AgentRules, RobotsTxt
+from crawler.units import DAY, HOUR, MIB
+
+MAX_REDIRECTS = 5
+STALE_LIMIT = 30 * DAY
+COSTLY_GAP = 30  # seconds; from here on, one more request for robots.txt may cost an origin its turn
+
+
+class RulesCache:
+    """Parsed rules by the file's text, which many origins share. Bounded in bytes of that text."""
+
+    def __init__(self, agent: str) -> None:
+        self._agent = agent
+        self._parsed: Lru[str, AgentRules] = Lru(2 * MIB)
+
+    def parse(self, text: str) -> AgentRules:
+        rules = self._parsed.get(text)
+        if rules is None:
+            rules = RobotsTxt(text).for_agent(self._agent)
+            self._parsed.put(text, rules, len(text) + 200)
+        return rules
+
+
+def is_trusted(copy: Robots, utc: float, gap: float) -> bool:
+    """Whether URLs may be judged by this copy at that time."""
+    if copy.text is None:
+        return False
+    age = utc - copy.fetched_at
+    if age < DAY:
+        return True
+    # With `Crawl-delay: 86400` every copy is stale by its first turn, and nothing else would be fetched.
+    if copy.unused and gap >= COSTLY_GAP:
+        return True
+    return copy.error is not None and utc < copy.ask_at and age < STALE_LIMIT
+
+
+def fetched(origin: str, text: str, status: int, utc: float) -> Robots:
+    return Robots(origin, text, status, fetched_at=utc, ask_at=utc + DAY, unused=True)
+
+
+def redirected(copy: Robots, target: str, status: int, utc: float) -> Robots:
+    if copy.hops >= MAX_REDIRECTS:  # a loop ends here too
+        return fetched(copy.origin, "", status, utc)
+    return replace(copy, redirect=target, hops=copy.hops + 1)
+
+
+def failed(copy: Robots, error: str, utc: float, wait: float, strikes: int) -> Robots:
+    """The last good copy goes on serving, and is asked for hourly. Without one, nothing is fetched."""
+    if copy.text is not None and utc - copy.fetched_at < STALE_LIMIT:
+        wait, strikes = max(wait, HOUR), 0
+    return replace(copy, error=error, ask_at=utc + wait, failures=copy.failures + strikes, redirect=None, hops=0)

@@ -1,0 +1,50 @@
+"""What a single response tells robots, in X-Robots-Tag and in its meta elements."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
+
+from crawler.model import Mark
+
+_MARKS = {
+    "nofollow": Mark.NOFOLLOW,
+    "noindex": Mark.NOINDEX,
+    "none": Mark.NOFOLLOW | Mark.NOINDEX,
+    "noarchive": Mark.WITHHELD,
+}
+# These take a value after a colon, which does not make them the name of an agent.
+_WITH_VALUE = ("unavailable_after", "max-snippet", "max-image-preview", "max-video-preview")
+_PREFIX = re.compile(r"\s*([a-z*][\w.-]*)(?:/[\w.]*)?\s*:(.*)")
+_SIGNAL_NAMES = ("content-usage", "content-signal", "tdm-reservation")
+
+
+class Directives(NamedTuple):
+    marks: int
+    signals: list[str]  # wishes about use, as `name: value`
+
+
+def read_directives(headers: Mapping[str, str], metas: Iterable[tuple[str, str]], token: str) -> Directives:
+    """`metas` are pairs of lower-case name and content; `token` is our product token."""
+    words = [word for line in headers.get("x-robots-tag", "").splitlines() for word in _for_us(line, token)]
+    signals = [f"{name}: {line}" for name in _SIGNAL_NAMES for line in headers.get(name, "").splitlines()]
+    for name, content in metas:
+        if name in ("robots", token):
+            words += _for_us(content, token)
+        elif name in _SIGNAL_NAMES:
+            signals.append(f"{name}: {' '.join(content.split())}")
+    marks = 0
+    for word in words:
+        marks |= _MARKS.get(word, 0)
+    return Directives(marks, signals + [f"robots: {word}" for word in ("noai", "noimageai") if word in words])
+
+
+def _for_us(value: str, token: str) -> Iterator[str]:
+    """The words of `noindex, otherbot: nofollow` that address us. A prefix holds until the next."""
+    ours = True
+    for part in re.split("[,;]", value.lower()):
+        if prefix := _PREFIX.match(part):
+            if prefix[1] in _WITH_VALUE:
+                continue
+            ours, part = prefix[1] in (token, "*", "robots"), prefix[2]
+        if ours:
+            yield from part.split()

@@ -1,0 +1,145 @@
+"""Crawl-delay, Request-rate and Visit-time: how fast, and when, a site may be visited."""
+
+import math
+import re
+from bisect import bisect_right
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+from crawler.robots.lines import Field, Line
+from crawler.units import DAY, MINUTE, parse_duration
+
+MINUTES_A_DAY = DAY // MINUTE
+LONGEST = 1e9  # seconds, about 30 years: keeps absurd numbers within what dates can hold
+
+_CLOCK = r"(\d{1,2}?)(?:[:.]?(\d\d))?(?::\d\d)?"
+_WINDOW = re.compile(rf"{_CLOCK}\s*(?:[-–—]|to)\s*{_CLOCK}(?:\s*(?:utc|gmt|ut|z))?", re.I | re.ASCII)
+_RATE = re.compile(r"([\d.,]+)\s*/\s*([\d.,]*\s*[a-z]*)(?:[\s,;]+(\d.*))?", re.I)
+
+
+@dataclass(frozen=True, slots=True)
+class Window:
+    """A daily span in UTC, as minutes since midnight. It wraps when `last < first`."""
+
+    first: int
+    last: int
+
+    def spans(self) -> list[range]:
+        # Sites write 0530-2059 beside 2100-0529, so the last minute is inside.
+        if self.first <= self.last:
+            return [range(self.first, self.last + 1)]
+        return [range(self.first, MINUTES_A_DAY), range(self.last + 1)]
+
+    def __str__(self) -> str:
+        return "-".join(f"{minute // 60:02}:{minute % 60:02}" for minute in (self.first, self.last))
+
+
+@dataclass(frozen=True, slots=True)
+class Rate:
+    gap: float  # seconds for each request
+    window: Window | None = None
+
+
+def parse_delay(text: str) -> float | None:
+    seconds = parse_duration(text.replace(",", ".").strip("+;\"'"))
+    return None if seconds is None else min(seconds, LONGEST)
+
+
+def parse_window(text: str) -> Window | None:
+    match = _WINDOW.fullmatch(text.strip())
+    if not match:
+        return None
+    hours, minutes = [[int(match[group] or 0) for group in pair] for pair in [(1, 3), (2, 4)]]
+    first, last = (60 * hour + minute for hour, minute in zip(hours, minutes, strict=True))
+    if max(minutes) > 59 or max(first, last) > MINUTES_A_DAY:
+        return None
+    return Window(first % MINUTES_A_DAY, min(last, MINUTES_A_DAY - 1))
+
+
+def parse_windows(text: str) -> list[Window]:
+    return [window for part in re.split("[,;]", text) if (window := parse_window(part))]
+
+
+def parse_rate(text: str) -> Rate | None:
+    match = _RATE.fullmatch(text)
+    if not match:
+        return None
+    period = match[2] if not match[2][:1].isalpha() else f"1{match[2]}"  # 10/m
+    requests, seconds = parse_delay(match[1]), parse_delay(period)
+    if not requests or seconds is None:
+        return None
+    # A rate whose window cannot be read holds all day.
+    return Rate(min(seconds / requests, LONGEST), parse_window(match[3] or ""))
+
+
+@dataclass(frozen=True)
+class Pace:
+    """What one robots.txt asks of one crawler. Times are UTC timestamps."""
+
+    crawl_delay: float | None = None
+    request_rates: tuple[Rate, ...] = ()
+    visit_times: tuple[Window, ...] = ()
+
+    @classmethod
+    def parse(cls, lines: Iterable[Line]) -> Self:
+        delays, rates, windows = [], [], []
+        for line in lines:
+            if line.field is Field.CRAWL_DELAY and (delay := parse_delay(line.value)) is not None:
+                delays.append(delay)
+            elif line.field is Field.REQUEST_RATE and (rate := parse_rate(line.value)):
+                rates.append(rate)
+            elif line.field is Field.VISIT_TIME:
+                windows += parse_windows(line.value)
+        return cls(max(delays, default=None), tuple(dict.fromkeys(rates)), tuple(dict.fromkeys(windows)))
+
+    @property
+    def sets_rate(self) -> bool:
+        return bool(self.crawl_delay or self.request_rates)
+
+    def gap_at(self, utc: float) -> float:
+        """The least time between requests that the site asks for at this moment."""
+        rate_gap = self._rate_gaps[_minute(utc)] if self.request_rates else 0.0
+        return max(self.crawl_delay or 0.0, rate_gap)
+
+    def is_open(self, utc: float) -> bool:
+        return not self.visit_times or self._open[_minute(utc)]
+
+    def next_change(self, utc: float) -> float:
+        """When `gap_at` or `is_open` next gives another answer."""
+        if not self._changes:
+            return math.inf
+        later = bisect_right(self._changes, _minute(utc))
+        minute = self._changes[later] if later < len(self._changes) else self._changes[0] + MINUTES_A_DAY
+        return utc // DAY * DAY + minute * MINUTE
+
+    @cached_property
+    def _rate_gaps(self) -> list[float]:
+        rates = sorted(self.request_rates, key=lambda rate: rate.gap)
+        all_day = max((rate.gap for rate in rates if not rate.window), default=None)
+        # Outside every window of a file that has only windowed rates, the slowest of them holds.
+        gaps = [rates[-1].gap if all_day is None else all_day] * MINUTES_A_DAY
+        for rate in rates:  # slower rates come later, and so win where windows overlap
+            for span in rate.window.spans() if rate.window else ():
+                gaps[span.start : span.stop] = [max(rate.gap, all_day or 0.0)] * len(span)
+        return gaps
+
+    @cached_property
+    def _open(self) -> list[bool]:
+        is_open = [False] * MINUTES_A_DAY
+        for window in self.visit_times:
+            for span in window.spans():
+                is_open[span.start : span.stop] = [True] * len(span)
+        return is_open
+
+    @cached_property
+    def _changes(self) -> list[int]:
+        if not self.visit_times and not any(rate.window for rate in self.request_rates):
+            return []
+        day = [(self.gap_at(utc), self.is_open(utc)) for utc in range(0, DAY, MINUTE)]
+        return [minute for minute in range(MINUTES_A_DAY) if day[minute] != day[minute - 1]]
+
+
+def _minute(utc: float) -> int:
+    return int(utc // MINUTE) % MINUTES_A_DAY
