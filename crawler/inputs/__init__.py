@@ -1,0 +1,1 @@
+"""Read what users hand in: seed lists, config files and credentials."""
