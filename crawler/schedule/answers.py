@@ -1,0 +1,69 @@
+"""What a response, or the lack of one, means for the host and for the URL."""
+
+import calendar
+import re
+from email.utils import parsedate_to_datetime
+from typing import NamedTuple
+
+from crawler.model import Failure, Response, State, Trouble
+from crawler.robots.pace import LONGEST
+
+# 407 comes from a proxy, and so says nothing of the site.
+_TRY_AGAIN = (407, 408, 429)
+
+
+class Answer(NamedTuple):
+    error: str | None = None  # set if the host is in trouble and the request is worth repeating
+    trouble: Trouble | None = None  # set if no whole response came
+    retry_after: float | None = None
+    latency: float | None = None
+
+
+def read_answer(response: Response | None, failure: Failure | None) -> Answer:
+    if response is None:
+        return Answer(str(failure), failure.trouble if failure else None)
+    if response.status >= 500 or response.status in _TRY_AGAIN:
+        return Answer(f"HTTP {response.status}", None, retry_after(response), response.latency)
+    if failure:
+        return Answer(str(failure), failure.trouble, None, response.latency)
+    return Answer(latency=response.latency)
+
+
+def state_after(response: Response, *, conditional: bool) -> tuple[State, str | None]:
+    """The state of a URL whose answer is final."""
+    status = response.status
+    if response.location is not None:
+        return State.REDIRECTED, None
+    if status == 304 and conditional:
+        return State.UNCHANGED, None
+    if status in (404, 410):
+        return State.MISSING, f"HTTP {status}"
+    if status >= 400:
+        return State.REFUSED, f"HTTP {status}"
+    if not 200 <= status < 300 or status == 206:
+        return State.FAILED, f"HTTP {status}, which does not answer the request"
+    if response.truncated:
+        return State.TOO_LARGE, "it is larger than --max-file-size or --max-page-size"
+    return State.FETCHED, None
+
+
+def retry_after(response: Response) -> float | None:
+    """The pause that a response asks for, in seconds."""
+    pauses = [_pause(line.strip(), response) for line in response.headers.get("retry-after", "").splitlines()]
+    return max((min(pause, LONGEST) for pause in pauses if pause is not None), default=None)
+
+
+def _pause(text: str, response: Response) -> float | None:
+    if re.fullmatch(r"\d+(\.\d*)?", text, re.ASCII):
+        return float(text)
+    until = parse_http_date(text)
+    # Counting from the server's own Date cancels any error in its clock.
+    since = parse_http_date(response.header("date") or "") or response.sent_at
+    return None if until is None else max(until - since, 0.0)
+
+
+def parse_http_date(text: str) -> float | None:
+    try:
+        return calendar.timegm(parsedate_to_datetime(text).utctimetuple())  # a naive time is UTC
+    except (ValueError, OverflowError):
+        return None

@@ -1,0 +1,63 @@
+"""How a host has been answering, and how long it therefore rests."""
+
+import math
+from dataclasses import dataclass
+
+from crawler.schedule.answers import Answer
+from crawler.units import MINUTE
+
+BACK_OFF = (2.0, 6.0, 18.0)
+STRIKES = len(BACK_OFF) + 1  # failures in a row that set a host aside, or give up a URL
+FREE_PAUSES = 8  # after so many in a row, a Retry-After counts as a failure too
+LONG_REST = 10.0 * MINUTE  # in place of being set aside, for a crawl that never ends
+LONGEST_LATENCY = 30.0
+
+
+@dataclass(slots=True)
+class Health:
+    """Times are monotonic."""
+
+    latency: float = 0.0
+    paused_until: float = -math.inf
+    failures: int = 0  # since the last good answer, over all runs
+    pauses: int = 0
+    error: str | None = None
+    aside: bool = False
+    failed_at: float = -math.inf
+
+    @property
+    def is_on_last_strike(self) -> bool:
+        return self.failures % STRIKES == STRIKES - 1
+
+    def record(self, answer: Answer, started: float, now: float, *, excused: bool, forever: bool) -> bool:
+        """Take in an answer. Returns whether it counts as a strike."""
+        if answer.latency is not None:
+            self.latency = min(answer.latency, LONGEST_LATENCY)
+        if answer.error is None:
+            if started >= self.failed_at:  # an older request says nothing of how the host is now
+                self.failures, self.pauses, self.error = 0, 0, None
+            return False
+        self.error = answer.error
+        # Lanes that fail together are one failure.
+        counts = not excused and started >= self.failed_at
+        self.failed_at = now
+        rest = BACK_OFF[0]
+        if answer.retry_after is not None:
+            self.error += " with Retry-After"
+            self.pauses += counts
+            counts = counts and self.pauses > FREE_PAUSES
+            rest = max(answer.retry_after, 1.0)
+        if counts:
+            self.failures += 1
+            if self.failures % STRIKES:
+                rest = max(rest, BACK_OFF[self.failures % STRIKES - 1])
+            elif forever:
+                rest = max(rest, LONG_REST)
+            else:
+                self.aside = True
+        self.paused_until = max(self.paused_until, now + rest)
+        return counts
+
+    def blames_url(self, tries: int) -> bool:
+        """A URL with more strikes than its host failed while the host was answering others."""
+        return tries >= STRIKES and tries > self.failures

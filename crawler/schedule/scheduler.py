@@ -1,0 +1,182 @@
+"""The heap of hosts by next permitted time, and the limits that hosts share.
+
+Invariant: a host with something to do is in the heap no later than its turn, or in the line of a
+server or domain that is. Each is planned again when it comes out, so an early entry does no harm.
+"""
+
+import heapq
+import itertools
+import math
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from crawler.model import Now
+from crawler.schedule.answers import Answer
+from crawler.schedule.host import Action, Host, Turn
+from crawler.schedule.lanes import Lanes
+from crawler.schedule.outage import Outage
+from crawler.settings import Settings
+
+SHARED_HOSTS = 8  # a server or a domain gets the load of at most this many hosts
+LONG_LINE = 64
+
+
+@dataclass(slots=True, eq=False)
+class Share:
+    """A server or a domain."""
+
+    lanes: Lanes
+    line: deque[Host] = field(default_factory=deque)
+    booked_until: float = -math.inf  # the last time promised to a host that was sent away
+
+
+class Scheduler:
+    def __init__(self, settings: Settings) -> None:
+        self.hosts: dict[str, Host] = {}
+        self.outage = Outage()
+        self.outages_ended = 0
+        self.postponed: list[Host] = []  # whose turn slipped away while they waited, as when a window closes
+        self._settings = settings
+        self._width = max(SHARED_HOSTS, settings.per_host)
+        self._shares: dict[str, Share] = {}
+        self._shares_to_prune_at = 1000
+        self._heap: list[tuple[float, int, Host | Share]] = []
+        self._entries: dict[Host | Share, float] = {}  # the time of each one's live entry
+        self._in_line: set[Host] = set()
+        self._taken: dict[int, list[Share]] = {}  # by the id of the turn
+        self._order = itertools.count()
+
+    def add(self, host: Host) -> None:
+        self.hosts[host.name] = host
+
+    def remove(self, host: Host) -> None:
+        del self.hosts[host.name]
+        self._entries.pop(host, None)
+        self._in_line.discard(host)
+
+    def plan(self, host: Host, now: Now) -> Turn | None:
+        return host.plan(now, probe=self.outage.since is not None)
+
+    def review(self, host: Host, now: Now) -> None:
+        """Call this whenever anything about a host has changed."""
+        if host not in self._in_line and (turn := self.plan(host, now)):
+            self._wake(host, turn.at)
+
+    @property
+    def next_time(self) -> float:
+        return max(self._heap[0][0], self.outage.next_probe) if self._heap else math.inf
+
+    def next_turn(self, now: Now) -> Turn | None:
+        """Start a turn that is due. Unless it is a skip, report its end to `finish`."""
+        while self.next_time <= now.mono:
+            host = self._pop(now)
+            turn = host and self.plan(host, now)
+            if host and not host.is_busy and (not turn or turn.at > now.mono + 1):
+                self.postponed.append(host)
+            if not turn:
+                continue
+            if turn.at > now.mono:
+                self._wake(turn.host, turn.at)
+            elif started := self._start(turn, now):
+                self.review(turn.host, now)
+                return started
+        return None
+
+    def _wake(self, waiter: Host | Share, at: float) -> None:
+        if at < self._entries.get(waiter, math.inf):
+            self._entries[waiter] = at
+            heapq.heappush(self._heap, (at, next(self._order), waiter))
+
+    def _pop(self, now: Now) -> Host | None:
+        at, _, waiter = heapq.heappop(self._heap)
+        if self._entries.get(waiter) != at:
+            return None
+        del self._entries[waiter]
+        if isinstance(waiter, Host):
+            return waiter
+        host = waiter.line.popleft() if waiter.line and self._free_at(waiter) <= now.mono else None
+        if waiter.line:
+            self._wake(waiter, self._free_at(waiter))
+        if host not in self._in_line:
+            return None
+        self._in_line.remove(host)
+        return host
+
+    def _free_at(self, share: Share) -> float:
+        return share.lanes.rested_since(self._width) + self._settings.delay
+
+    def _start(self, turn: Turn, now: Now) -> Turn | None:
+        host, site = turn.host, turn.site
+        if turn.action is Action.SKIP:
+            site.queue.popleft()
+            return turn
+        if now.mono >= site.addresses_until:
+            host.is_learning = True
+            return replace(turn, action=Action.LOOK_UP, task=None)
+        shares = [self._share(key) for key in {host.domain, *site.addresses}]
+        fullest = max(shares, key=self._free_at)
+        if self._free_at(fullest) > now.mono:
+            fullest.line.append(host)
+            self._in_line.add(host)
+            self._wake(fullest, self._free_at(fullest))
+            return None
+        for lanes in (host.lanes, *(share.lanes for share in shares)):
+            lanes.take()
+        self._taken[id(turn)] = shares
+        self.outage.probing(now.mono)
+        host.turns += 1
+        host.sites[site.origin] = host.sites.pop(site.origin)  # to the back
+        if turn.action is Action.ROBOTS:
+            host.is_learning = True
+        elif turn.task and turn.task.id:
+            site.queue.popleft()
+        return turn
+
+    def _share(self, key: str) -> Share:
+        if key not in self._shares:
+            self._shares[key] = Share(Lanes(self._width))
+        return self._shares[key]
+
+    def finish(self, turn: Turn, answer: Answer | None, started: Now, now: Now) -> bool:
+        """End a turn; `answer` is None if nothing was sent. Returns whether it counts as a strike."""
+        host = turn.host
+        if turn.action is not Action.LOOK_UP:
+            host.lanes.release(now.mono)
+            for share in self._taken.pop(id(turn)):
+                share.lanes.release(now.mono)
+                if share.line:
+                    self._wake(share, self._free_at(share))
+            self._prune_shares(now)
+        if answer is None:
+            return False
+        if answer.trouble is None:
+            self.outages_ended += self.outage.answered()
+        elif host.good_url:
+            self.outage.failed(host.name, answer.trouble, now.mono)
+        excused, forever = self.outage.since is not None, self._settings.max_wait == math.inf
+        return host.health.record(answer, started.mono, now.mono, excused=excused, forever=forever)
+
+    def _prune_shares(self, now: Now) -> None:
+        if len(self._shares) > self._shares_to_prune_at:
+            self._shares = {
+                key: share
+                for key, share in self._shares.items()
+                if share.lanes.busy
+                or share.line
+                or max(share.lanes.last_end + self._settings.delay, share.booked_until) > now.mono
+            }
+            self._shares_to_prune_at = 2 * len(self._shares) + 10_000
+
+    def surplus(self, now: Now) -> Iterator[tuple[Host, float]]:
+        """Take hosts off the ends of long lines, each with a time to come back."""
+        spacing = max(self._settings.delay / self._width, 0.01)
+        for share in self._shares.values():
+            while len(share.line) > LONG_LINE:
+                host = share.line.pop()
+                if host in self._in_line:
+                    self._in_line.remove(host)
+                    share.booked_until = max(share.booked_until, now.mono) + spacing
+                    yield host, share.booked_until
