@@ -1,0 +1,121 @@
+"""A job is one folder. Nothing in it names the folder, so it can be moved."""
+
+import shutil
+import sqlite3
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from crawler.errors import JobError, UsageError
+from crawler.files import replacing
+from crawler.inputs.config import read_config
+from crawler.settings import OPTIONS, Settings
+from crawler.store.protocol import Reader, Store
+from crawler.store.schema import FORMAT
+from crawler.store.sqlite_reader import SqliteReader, job_errors
+
+WARC_FOLDER, WITHHELD_FOLDER = "warc", "withheld"
+
+
+class JobFolder:
+    def __init__(self, path: str | Path) -> None:
+        self.path = Path(path)
+        self.database = self.path / "crawl.db"
+        self.settings_file = self.path / "job.toml"
+        self.cookies = self.path / "cookies"
+        self.torn = self.path / "torn"
+        self.site = self.path / "site"
+        self.wacz = self.path / "archive.wacz"
+        self.spool = self.path / ".spool"
+        self._lock = self.path / ".lock"
+
+    def exists(self) -> bool:
+        """Whether a crawl has begun here. Raises for a job that this version cannot open."""
+        if not self.database.exists():
+            return False
+        with closing(SqliteReader(self.database)) as reader:
+            if not reader.value("SELECT count(*) FROM sqlite_master"):
+                return False
+            found = reader.value("SELECT value FROM meta WHERE key = 'format'")
+            if found != str(FORMAT):
+                raise JobError(
+                    f"{self.path} has job format {found}, and this version reads only {FORMAT}. "
+                    "Upgrade polite-crawler to open it."
+                )
+            return bool(reader.value("SELECT count(*) FROM passes"))
+
+    def require(self) -> None:
+        if self.exists():
+            return
+        if (self.path / WARC_FOLDER).is_dir():
+            raise JobError(f"{self.database} is missing or empty. Restore it, or crawl into a new folder.")
+        raise UsageError(f"There is no job in {self.path}. Start one with: crawler crawl URL --out JOB")
+
+    def create(self) -> None:
+        ours = [self.path / WARC_FOLDER, self.path / WITHHELD_FOLDER, self.site, self.wacz, self.cookies]
+        if in_the_way := next((path for path in ours if path.exists()), None):
+            raise UsageError(
+                f"{in_the_way} is in the way, and {self.database} is missing or empty. Choose another --out."
+            )
+        if self.path.is_file():
+            raise UsageError(f"{self.path} is a file. --out takes a folder.")
+        self.path.mkdir(parents=True, exist_ok=True)
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """One crawl at a time. SQLite's file lock works on every system, and dies with its process."""
+        with job_errors(self._lock):
+            lock = sqlite3.connect(self._lock, timeout=1, isolation_level=None)
+        with closing(lock):
+            with job_errors(self._lock):
+                try:
+                    lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
+                except sqlite3.OperationalError as error:
+                    if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+                        raise
+                    raise JobError(f"Another crawl is running in {self.path}. Wait for it, or stop it.") from None
+            shutil.rmtree(self.spool, ignore_errors=True)
+            self.spool.mkdir()
+            try:
+                yield
+            finally:
+                shutil.rmtree(self.spool, ignore_errors=True)
+
+    def is_running(self) -> bool:
+        try:
+            with closing(sqlite3.connect(f"{self._lock.absolute().as_uri()}?mode=ro", 0, uri=True)) as lock:
+                lock.execute("SELECT * FROM sqlite_master")
+        except sqlite3.OperationalError as error:
+            return error.sqlite_errorcode == sqlite3.SQLITE_BUSY
+        return False
+
+    async def open_store(self) -> Store:
+        from crawler.store.sqlite import SqliteStore  # views start sooner without asyncio
+
+        return await SqliteStore.open(self.database)
+
+    @contextmanager
+    def reading(self) -> Iterator[Reader]:
+        self.require()
+        with closing(SqliteReader(self.database)) as reader:
+            yield reader
+
+    def saved_values(self) -> dict[str, Any]:
+        """The settings that the user chose, as opposed to defaults."""
+        values = read_config(self.settings_file) if self.settings_file.exists() else {}
+        return {name: value for name, value in values.items() if name in OPTIONS}
+
+    def settings(self) -> Settings:
+        return Settings.layered(self.saved_values())
+
+    def save_values(self, values: Mapping[str, Any]) -> None:
+        import tomli_w
+
+        kept = {name: value for name, value in values.items() if OPTIONS[name].saved and value not in (None, ())}
+        if "@" in kept.get("proxy", ""):  # it holds a password
+            del kept["proxy"]
+        text = "# The settings of this job. Flags and --config override them.\n" + tomli_w.dumps(kept)
+        if not self.settings_file.exists() or self.settings_file.read_bytes() != text.encode():
+            with replacing(self.settings_file, sync=True) as file:
+                file.write(text.encode())

@@ -1,0 +1,100 @@
+"""Passes and runs. A pass visits all of a job's URLs once, and takes one run or many."""
+
+from msgspec import Struct
+
+from crawler.model import LINK_REFUSALS
+from crawler.store import meta
+from crawler.store.doubts import DOUBTS
+from crawler.store.protocol import Name, Store, columns
+from crawler.store.urls import BACK_OF_QUEUE, listed
+
+
+class Pass(Struct, frozen=True, array_like=True):
+    number: int
+    started_at: float
+    finished_at: float | None
+    accepted: bool
+
+
+class Run(Struct, array_like=True):
+    id: int
+    pass_number: int
+    started_at: float
+    ended_at: float | None = None  # None while it runs, and for good after a kill
+    ending: str | None = None
+    responses: int = 0
+    pages: int = 0
+    bytes: int = 0
+
+
+LAST_PASS = f"SELECT {columns(Pass)} FROM passes ORDER BY number DESC LIMIT 1"
+LAST_RUN = f"SELECT {columns(Run)} FROM runs ORDER BY id DESC LIMIT 1"
+
+
+async def last_pass(store: Store) -> Pass | None:
+    return next(iter(await store.fetch(Pass, LAST_PASS)), None)
+
+
+async def begin_pass(store: Store, number: int, now: float) -> None:
+    """Queue every known URL again, with what the last pass left as the state to fall back on."""
+    doubted = await store.fetch(Name, f"WITH {DOUBTS} SELECT origin FROM doubted")
+    await store.execute(
+        """UPDATE captures SET good = FALSE WHERE pass_number = $1
+        AND url_id IN (SELECT id FROM urls WHERE origin IN (SELECT name FROM batch))""",
+        number - 1,
+        batch=doubted,
+    )
+    await store.execute(
+        """UPDATE urls SET capture = previous, gone = NULLIF(gone, $1) WHERE origin IN (SELECT name FROM batch)""",
+        number - 1,
+        batch=doubted,
+    )
+    await store.execute(
+        f"""UPDATE urls SET previous = capture,
+            state = 'queued', reason = NULL, tries = 0, returned = FALSE, rank = rank % {BACK_OF_QUEUE}
+        WHERE state NOT IN {listed(LINK_REFUSALS)}"""
+    )
+    await store.execute("UPDATE hosts SET pages = 0, failures = 0, pauses = 0")
+    await store.execute("UPDATE origins SET unused = FALSE WHERE unused")
+    await store.execute("INSERT INTO passes (number, started_at) VALUES ($1, $2)", number, now)
+
+
+async def reopen(store: Store, number: int) -> None:
+    await store.execute("UPDATE passes SET finished_at = NULL WHERE number = $1", number)
+
+
+async def settle(store: Store, number: int, now: float, *, ran_dry: bool) -> None:
+    """A pass is finished when only hosts set aside are left, or a limit came just as nothing was."""
+    left = await store.value(
+        """SELECT EXISTS (SELECT 1 FROM urls WHERE state = 'queued') OR EXISTS (SELECT 1 FROM urls WHERE reread)
+        OR EXISTS (SELECT 1 FROM seeds WHERE id > $1 AND typed AND url IS NOT NULL)""",
+        await meta.get(store, "planted", 0),
+    )
+    if ran_dry or not left:
+        await store.execute("UPDATE passes SET finished_at = COALESCE(finished_at, $1) WHERE number = $2", now, number)
+    else:
+        await reopen(store, number)
+
+
+async def accept(store: Store, number: int) -> None:
+    await store.execute("UPDATE passes SET accepted = TRUE WHERE number = $1", number)
+
+
+async def begin_run(store: Store, pass_number: int, now: float) -> Run:
+    last = await store.fetch(Run, LAST_RUN)
+    if last and last[0].ended_at is None:
+        # Requests may have been in flight up to this moment, so each host waits one full gap.
+        await store.execute(
+            """UPDATE hosts SET owner = NULL, last_end = $1, due_at = COALESCE(due_at, $1)
+            WHERE owner IS NOT NULL OR (due_at IS NOT NULL AND last_end > 0)""",
+            now,
+        )
+    run = await store.value("INSERT INTO runs (pass_number, started_at) VALUES ($1, $2) RETURNING id", pass_number, now)
+    return Run(run, pass_number, now)
+
+
+async def save_run(store: Store, run: Run) -> None:
+    await store.execute(
+        "UPDATE runs SET ended_at = $2, ending = $3, responses = $4, pages = $5, bytes = $6 WHERE id = $1",
+        *(run.id, run.ended_at, run.ending, run.responses, run.pages, run.bytes),
+    )

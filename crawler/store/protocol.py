@@ -1,0 +1,72 @@
+"""What the engine and the views need from a database."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractAsyncContextManager
+from typing import Any, Protocol, TypeVar
+
+from msgspec import Struct
+
+from crawler.model import HostRecord, Robots, Task
+
+Row = TypeVar("Row")  # a tuple type, or a Struct with `array_like=True`
+
+
+class Name(Struct, frozen=True, array_like=True, gc=False):
+    """A batch row of one text."""
+
+    name: str
+
+
+class Id(Struct, frozen=True, array_like=True, gc=False):
+    """A batch row of one number."""
+
+    id: int
+
+
+class Hungry(Struct, frozen=True, array_like=True):
+    """An origin that wants more of its queue, less the rows that are in memory already."""
+
+    origin: str
+    held: list[int]
+
+
+class Store(Protocol):
+    """The one writer's connection. Parameters are `$1`, `$2`, …, and `batch` appears as a table."""
+
+    def transaction(self) -> AbstractAsyncContextManager[None]: ...
+
+    async def execute(self, sql: str, *parameters: Any, batch: Sequence[Struct] | None = None) -> None:
+        """Does nothing for an empty batch."""
+
+    async def fetch(
+        self, row: type[Row], sql: str, *parameters: Any, batch: Sequence[Struct] | None = None
+    ) -> list[Row]: ...
+
+    async def value(self, sql: str, *parameters: Any) -> Any:
+        """The first column of the first row, or None."""
+
+    async def claim_hosts(self, run: int, due_by: float, limit: int) -> list[HostRecord]:
+        """Take the hosts that are due first and that no run has."""
+
+    async def queue_heads(self, origins: Sequence[Hungry], limit: int, max_rank: int) -> list[Task]:
+        """For each origin, its next `limit` queued URLs, in order."""
+
+    async def take_news(self, run: int) -> list[Robots]:
+        """Copies of robots.txt that another process has changed."""
+
+    async def close(self) -> None: ...
+
+
+class Reader(Protocol):
+    """A read-only snapshot, which neither waits for a running crawl nor holds it up."""
+
+    def rows(self, row: type[Row], sql: str, *parameters: Any) -> Iterator[Row]:
+        """Streams, and may be nested."""
+
+    def value(self, sql: str, *parameters: Any) -> Any: ...
+
+    def close(self) -> None: ...
+
+
+def columns(row: type[Struct], table: str = "") -> str:
+    return ", ".join(f"{table}.{name}" if table else name for name in row.__struct_fields__)

@@ -1,0 +1,105 @@
+"""The `seeds` table: every row of the user's input, which doubles as the index that scope asks."""
+
+import json
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from crawler.discover.scope import prefix_of
+from crawler.model import Seed
+from crawler.store.protocol import Name, Store, columns
+from crawler.urls import domain_of, host_of, origin_of
+
+
+class SeedRow(Struct, frozen=True, array_like=True, gc=False):
+    url: str | None
+    domain: str | None
+    host: str | None
+    prefix: str | None
+    typed: bool  # False where a redirect made it a seed
+    bare: bool
+    text: str
+    source: str
+    line: int
+    cells: str | None  # the row's own columns, as a JSON object
+    problem: str | None
+
+
+class Overlap(NamedTuple):
+    has_new_urls: bool
+    shares_a_host: bool
+
+
+def _row(seed: Seed, typed: bool) -> SeedRow:
+    host = seed.url and host_of(seed.url)
+    domain, prefix = host and domain_of(host), seed.url and prefix_of(seed.url)
+    cells = json.dumps(seed.columns, ensure_ascii=False) if seed.columns else None
+    return SeedRow(
+        seed.url,
+        domain,
+        host,
+        prefix,
+        typed,
+        seed.bare,
+        seed.text,
+        seed.source,
+        seed.line,
+        cells,
+        seed.problem,
+    )
+
+
+async def add(store: Store, seeds: Iterable[Seed], *, typed: bool) -> None:
+    await store.execute(
+        f"INSERT INTO seeds ({columns(SeedRow)}) SELECT * FROM batch", batch=[_row(s, typed) for s in seeds]
+    )
+
+
+async def last_id(store: Store) -> int:
+    return await store.value("SELECT max(id) FROM seeds") or 0
+
+
+async def replace_repeated(store: Store, last_old: int) -> Overlap:
+    """Rows after `last_old` take the place of older ones for the same URL."""
+    new = "SELECT 1 FROM seeds WHERE id > $1 AND"
+    old = "FROM seeds WHERE id <= $1 AND url IS NOT NULL"
+    overlap = Overlap(
+        bool(await store.value(f"{new} url NOT IN (SELECT url {old}) LIMIT 1", last_old)),
+        bool(await store.value(f"{new} host IN (SELECT host {old}) LIMIT 1", last_old)),
+    )
+    await store.execute(
+        """DELETE FROM seeds WHERE id <= $1 AND typed
+        AND COALESCE(url, text) IN (SELECT COALESCE(url, text) FROM seeds WHERE id > $1)""",
+        last_old,
+    )
+    return overlap
+
+
+async def after(store: Store, seed_id: int, limit: int) -> list[tuple[int, str, bool]]:
+    """The id, URL and bareness of the next typed seeds."""
+    return await store.fetch(
+        tuple[int, str, bool],
+        "SELECT id, url, bare FROM seeds WHERE id > $1 AND typed AND url IS NOT NULL ORDER BY id LIMIT $2",
+        seed_id,
+        limit,
+    )
+
+
+async def up_to_two_origins(store: Store) -> list[str]:
+    """Enough to tell whether the typed seeds have just one."""
+    typed = "FROM seeds WHERE typed AND url IS NOT NULL"
+    first = await store.value(f"SELECT url {typed} LIMIT 1")
+    start = origin_of(first) + "/"
+    other = await store.value(f"SELECT url {typed} AND substr(url, 1, $2) <> $1 LIMIT 1", start, len(start))
+    return [origin_of(url) for url in (first, other) if url]
+
+
+async def in_domains(store: Store, domains: Iterable[str]) -> list[tuple[str, str, str | None, bool]]:
+    """Domain, host, prefix and whether typed, for each seed; then the same, with no prefix, for each host."""
+    return await store.fetch(
+        tuple[str, str, str | None, bool],
+        """SELECT DISTINCT domain, host, prefix, typed FROM seeds WHERE domain IN (SELECT name FROM batch)
+        UNION ALL SELECT domain, host, NULL, FALSE FROM hosts WHERE domain IN (SELECT name FROM batch)""",
+        batch=[Name(domain) for domain in domains],
+    )

@@ -1,0 +1,166 @@
+"""The store on SQLite.
+
+Rows cross between the event loop and SQLite's thread as one JSON text each way. Row by row, that
+thread would queue for the interpreter lock every time, and a small batch would take seconds.
+"""
+
+import sqlite3
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any, Self, get_args
+
+import aiosqlite
+import msgspec
+from msgspec import Struct
+
+from crawler.model import HostRecord, Robots, Task
+from crawler.store.protocol import Hungry, Name, Row, columns
+from crawler.store.schema import FORMAT, TABLES
+from crawler.store.sqlite_reader import in_dialect, job_errors
+from crawler.store.urls import TASK_COLUMNS
+
+_COUNT_IN = """
+    INSERT INTO tallies VALUES (new.origin, new.state, new.role & 1, new.marks, 1)
+    ON CONFLICT DO UPDATE SET urls = urls + 1;"""
+_COUNT_OUT = """
+    UPDATE tallies SET urls = urls - 1
+    WHERE origin = old.origin AND state = old.state AND is_page = old.role & 1 AND marks = old.marks;"""
+_CREATE = f"""
+    BEGIN IMMEDIATE;
+    {TABLES.format(key="INTEGER PRIMARY KEY", place="INTEGER PRIMARY KEY", clustered=" WITHOUT ROWID")}
+    CREATE UNIQUE INDEX urls_by_url ON urls (url);
+    CREATE TRIGGER count_new AFTER INSERT ON urls BEGIN {_COUNT_IN} END;
+    CREATE TRIGGER count_changed AFTER UPDATE OF state, role, marks ON urls BEGIN {_COUNT_OUT} {_COUNT_IN} END;
+    INSERT INTO meta VALUES ('format', '{FORMAT}');
+    COMMIT;"""
+_SET_UP = """
+    PRAGMA journal_mode = WAL;
+    PRAGMA synchronous = NORMAL;
+    PRAGMA cache_size = -24000;
+    PRAGMA wal_autocheckpoint = 10000;
+    PRAGMA journal_size_limit = 64000000;"""
+
+_DUE_HOSTS = f"""
+    SELECT {columns(HostRecord)} FROM hosts
+    WHERE owner IS NULL AND due_at IS NOT NULL AND due_at <= $1 ORDER BY due_at LIMIT $2"""
+_QUEUE_HEADS = f"""
+    SELECT {TASK_COLUMNS} FROM batch
+    CROSS JOIN urls ON urls.id IN (
+        SELECT id FROM urls AS queued
+        WHERE queued.origin = batch.origin AND state = 'queued' AND rank <= $2
+            AND id NOT IN (SELECT value FROM json_each(batch.held))
+        ORDER BY rank, id LIMIT $1)
+    LEFT JOIN captures ON captures.id = urls.capture"""
+
+
+class SqliteStore:
+    def __init__(self, path: Path, connection: aiosqlite.Connection) -> None:
+        self._path = path
+        self._connection = connection
+        self._wants_transaction = False
+
+    @classmethod
+    async def open(cls, path: Path) -> Self:
+        """Creates the tables if they are not there."""
+        with job_errors(path):
+            store = cls(path, await aiosqlite.connect(path, isolation_level=None, timeout=30))
+            try:
+                await store._connection.executescript(_SET_UP)
+                if not await store.value("SELECT count(*) FROM sqlite_master"):
+                    await store._connection.executescript(_CREATE)
+            except BaseException:
+                await store.close()
+                raise
+        return store
+
+    async def close(self) -> None:
+        await self._connection.close()
+
+    @asynccontextmanager
+    async def transaction(self) -> AsyncIterator[None]:
+        self._wants_transaction = True  # begun by the first write, so that a mere look costs less
+        try:
+            yield
+            if self._connection.in_transaction:
+                await self._run("COMMIT", ())
+        except BaseException:
+            await self._connection.rollback()
+            raise
+        finally:
+            self._wants_transaction = False
+
+    async def execute(self, sql: str, *parameters: Any, batch: Sequence[Struct] | None = None) -> None:
+        if batch is None or batch:
+            await self._run(*_compose(sql, None, parameters, batch))
+
+    async def fetch(
+        self, row: type[Row], sql: str, *parameters: Any, batch: Sequence[Struct] | None = None
+    ) -> list[Row]:
+        if batch is not None and not batch:
+            return []
+        width = len(getattr(row, "__struct_fields__", ()) or get_args(row))
+        rows = await self._run(*_compose(sql, width, parameters, batch), writes=False)
+        found: list[Row] = _decoder(row).decode(rows[0][0])  # type: ignore[arg-type]
+        return found
+
+    async def value(self, sql: str, *parameters: Any) -> Any:
+        rows = await self._run(in_dialect(sql), parameters, writes="RETURNING" in sql)
+        return rows[0][0] if rows else None
+
+    async def _run(self, sql: str, parameters: Sequence[Any], *, writes: bool = True) -> list[sqlite3.Row]:
+        with job_errors(self._path):
+            if writes and self._wants_transaction and not self._connection.in_transaction:
+                await self._connection.execute_fetchall("BEGIN IMMEDIATE")
+            return list(await self._connection.execute_fetchall(sql, parameters))
+
+    async def claim_hosts(self, run: int, due_by: float, limit: int) -> list[HostRecord]:
+        hosts = await self.fetch(HostRecord, _DUE_HOSTS, due_by, limit)
+        await self.execute(
+            "UPDATE hosts SET owner = $1 WHERE host IN (SELECT name FROM batch)",
+            run,
+            batch=[Name(record.host) for record in hosts],
+        )
+        return hosts
+
+    async def queue_heads(self, origins: Sequence[Hungry], limit: int, max_rank: int) -> list[Task]:
+        tasks = await self.fetch(Task, _QUEUE_HEADS, limit, max_rank, batch=origins)
+        return sorted(tasks, key=lambda task: (task.rank, task.id))
+
+    async def take_news(self, run: int) -> list[Robots]:
+        await self._run("SELECT 1", ())  # takes the write lock, so that none arrives in between
+        news = await self.fetch(Robots, f"SELECT {columns(Robots)} FROM origins WHERE news")
+        await self.execute("UPDATE origins SET news = FALSE WHERE news")
+        return news
+
+
+@cache
+def _decoder(row: type) -> "msgspec.json.Decoder[Any]":
+    return msgspec.json.Decoder(list[row], strict=False)  # type: ignore[valid-type]
+
+
+def _compose(
+    sql: str, width: int | None, parameters: tuple[Any, ...], batch: Sequence[Struct] | None
+) -> tuple[str, tuple[Any, ...]]:
+    if batch is None:
+        return _statement(sql, width, (), 0), parameters
+    parameters = (*parameters, msgspec.json.encode(batch).decode())
+    return _statement(sql, width, batch[0].__struct_fields__, len(parameters)), parameters
+
+
+@cache
+def _statement(sql: str, width: int | None, batch_fields: tuple[str, ...], batch_parameter: int) -> str:
+    tables = []
+    if batch_fields:
+        picks = ", ".join(f"json_extract(value, '$[{n}]') AS {name}" for n, name in enumerate(batch_fields))
+        tables += [
+            f"items AS MATERIALIZED (SELECT value FROM json_each(?{batch_parameter}))",
+            f"batch AS (SELECT {picks} FROM items)",
+        ]
+    sql = in_dialect(sql)
+    if width:
+        names = ", ".join(f"c{n}" for n in range(width))
+        tables.append(f"found({names}) AS ({sql})")
+        sql = f"SELECT json_group_array(json_array({names})) FROM found"
+    return f"WITH {', '.join(tables)} {sql}" if tables else sql

@@ -1,0 +1,65 @@
+"""Read a job's SQLite database, also while a crawl writes it."""
+
+import os
+import re
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from crawler.errors import JobError
+from crawler.store.protocol import Row
+
+_ADVICE = {
+    "SQLITE_FULL": "The disk is full. Make room, then resume.",
+    "SQLITE_IOERR": "The disk may be full or failing. Mend that, then resume.",
+    "SQLITE_READONLY": "Make the job's folder writable.",
+    "SQLITE_CANTOPEN": "Check the permissions of the job's folder.",
+    "SQLITE_CORRUPT": "Restore it from a backup. The WARC files are untouched.",
+    "SQLITE_NOTADB": "Restore it from a backup. The WARC files are untouched.",
+    "SQLITE_BUSY": "Another program holds it. Close that, then resume.",
+}
+
+
+@contextmanager
+def job_errors(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.DatabaseError as error:
+        kind = "_".join(getattr(error, "sqlite_errorname", "").split("_")[:2])
+        raise JobError(f"{path}: {error}. {_ADVICE.get(kind, '')}".strip()) from error
+
+
+@cache
+def in_dialect(sql: str) -> str:
+    for shared, ours in [("LEAST(", "min("), ("GREATEST(", "max("), ("strpos(", "instr(")]:
+        sql = sql.replace(shared, ours)
+    return re.sub(r"\$(?=\d)", "?", sql)
+
+
+class SqliteReader:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        # Readers of a WAL database write beside it. On a read-only disk, nobody can be changing it.
+        frozen = not os.access(path.parent, os.W_OK) and not Path(f"{path}-wal").exists()
+        uri = f"{path.absolute().as_uri()}?mode=ro{'&immutable=1' if frozen else ''}"
+        with job_errors(path):
+            self._connection = sqlite3.connect(uri, uri=True, isolation_level=None, check_same_thread=False)
+            self._connection.execute("BEGIN")
+
+    def rows(self, row: type[Row], sql: str, *parameters: Any) -> Iterator[Row]:
+        with job_errors(self._path):
+            for values in self._connection.execute(in_dialect(sql), parameters):
+                yield msgspec.convert(values, row, strict=False)
+
+    def value(self, sql: str, *parameters: Any) -> Any:
+        with job_errors(self._path):
+            values = self._connection.execute(in_dialect(sql), parameters).fetchone()
+        return values[0] if values else None
+
+    def close(self) -> None:
+        self._connection.close()

@@ -1,0 +1,98 @@
+"""The `urls` table, which is both the frontier and the set of URLs seen.
+
+Invariant: a row stays `queued` until its outcome is committed. There is no "in progress" to recover.
+"""
+
+from collections.abc import Iterable, Sequence
+
+from crawler.model import LINK_REFUSALS, Capture, Link, Outcome, Role, State, Task
+from crawler.store.protocol import Id, Name, Store, columns
+
+# A queue runs in order of rank. Requisites come first, so that pages are whole early.
+REQUISITE_RANK = 0
+BACK_OF_QUEUE = 1_000_000  # added for each failure; every other rank is less
+ANY_RANK = 2**62
+
+TASK_COLUMNS = """urls.id, urls.url, urls.role, urls.depth, urls.hops, urls.tries, urls.rank,
+    urls.capture, captures.etag, captures.last_modified"""
+
+
+def listed(states: Iterable[State]) -> str:
+    return "(" + ", ".join(f"'{state}'" for state in states) + ")"
+
+
+_WAS_REFUSED = f"urls.state IN {listed(LINK_REFUSALS)}"
+_WAS_OUT = f"({_WAS_REFUSED} OR urls.state = '{State.OUT_OF_SCOPE}')"
+_NEW_ROLE = f"excluded.role & ~urls.role & ~{Role.COOKIE | Role.BARE} <> 0"
+_SHALLOWER = "excluded.depth < urls.depth"
+
+_INSERT = f"INSERT INTO urls ({columns(Link)}) SELECT {columns(Link)} FROM batch WHERE TRUE ON CONFLICT"
+_ADD = f"""{_INSERT} (url) DO UPDATE SET
+        state = CASE WHEN {_WAS_OUT} THEN 'queued' ELSE urls.state END,
+        reason = CASE WHEN {_WAS_OUT} THEN NULL ELSE urls.reason END,
+        role = excluded.role | CASE WHEN {_WAS_REFUSED} THEN 0 ELSE urls.role END,
+        depth = CASE WHEN {_WAS_REFUSED} OR {_SHALLOWER} THEN excluded.depth ELSE urls.depth END,
+        via = CASE WHEN {_WAS_REFUSED} OR {_SHALLOWER} THEN excluded.via ELSE urls.via END,
+        hops = LEAST(urls.hops, excluded.hops),
+        rank = CASE WHEN urls.rank < {BACK_OF_QUEUE} THEN LEAST(urls.rank, excluded.rank) ELSE urls.rank END,
+        reread = urls.reread OR (urls.capture IS NOT NULL AND ({_NEW_ROLE} OR ($1 AND {_SHALLOWER})))
+    WHERE {_WAS_OUT} OR {_NEW_ROLE} OR {_SHALLOWER}"""
+
+_FINISH = f"""
+    UPDATE urls SET
+        state = batch.state,
+        reason = batch.reason,
+        tries = batch.tries,
+        rank = urls.rank + CASE WHEN batch.state = 'queued' THEN {BACK_OF_QUEUE} ELSE 0 END,
+        marks = COALESCE(batch.marks, urls.marks),
+        latest = COALESCE(batch.latest, urls.latest),
+        capture = COALESCE(batch.capture, urls.capture),
+        gone = CASE
+            WHEN batch.state = '{State.MISSING}' AND urls.capture IS NOT NULL THEN COALESCE(urls.gone, $2)
+            WHEN batch.capture IS NOT NULL OR batch.state = '{State.UNCHANGED}' THEN NULL
+            ELSE urls.gone END,
+        reread = urls.reread OR (batch.capture IS NOT NULL
+            AND (urls.role <> batch.role OR ($1 AND urls.depth < batch.depth)))
+    FROM batch WHERE urls.id = batch.id"""
+
+
+async def add(store: Store, links: Sequence[Link], *, depth_matters: bool) -> None:
+    """Each URL may appear once. A better route to a captured URL marks it for reading again."""
+    await store.execute(_ADD, depth_matters, batch=[link for link in links if link.state is State.QUEUED])
+    await store.execute(f"{_INSERT} DO NOTHING", batch=[link for link in links if link.state is not State.QUEUED])
+
+
+async def finish(store: Store, outcomes: Sequence[Outcome], pass_number: int, *, depth_matters: bool) -> None:
+    """A better route may have turned up while the URL was in flight, which marks it as `add` does."""
+    await store.execute(_FINISH, depth_matters, pass_number, batch=outcomes)
+
+
+async def return_to(store: Store, urls: Iterable[str]) -> None:
+    """Queue redirects again, once in a pass, now that there is a cookie to show."""
+    await store.execute(
+        f"""UPDATE urls SET state = 'queued', returned = TRUE
+        WHERE url IN (SELECT name FROM batch) AND state = '{State.REDIRECTED}' AND NOT returned""",
+        batch=[Name(url) for url in urls],
+    )
+
+
+async def take_rereads(store: Store, limit: int) -> list[tuple[Task, Capture]]:
+    """Captures whose links are to be read again. Add those links in the same transaction."""
+    marked = "FROM urls LEFT JOIN captures ON captures.id = urls.capture WHERE urls.reread ORDER BY urls.id"
+    tasks = await store.fetch(Task, f"SELECT {TASK_COLUMNS} {marked} LIMIT $1", limit)
+    captures = await store.fetch(
+        Capture,
+        f"SELECT {columns(Capture)} FROM captures WHERE id IN (SELECT id FROM batch)",
+        batch=[Id(task.capture) for task in tasks if task.capture],
+    )
+    await store.execute(
+        "UPDATE urls SET reread = FALSE WHERE id IN (SELECT id FROM batch)", batch=[Id(t.id) for t in tasks]
+    )
+    by_id = {capture.id: capture for capture in captures}
+    return [(task, by_id[task.capture]) for task in tasks if task.capture in by_id]
+
+
+async def reconsider(store: Store, states: Iterable[State]) -> None:
+    """After a change of seeds or settings: queue what they ruled out, and read all links again."""
+    await store.execute(f"UPDATE urls SET state = 'queued', reason = NULL WHERE state IN {listed(states)}")
+    await store.execute("UPDATE urls SET reread = TRUE WHERE capture IS NOT NULL")

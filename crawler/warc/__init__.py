@@ -1,0 +1,1 @@
+"""Build, append and read WARC 1.1 records."""
