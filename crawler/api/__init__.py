@@ -1,0 +1,1 @@
+"""What `import crawler` offers, and what the commands are made of."""

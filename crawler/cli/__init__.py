@@ -1,0 +1,5 @@
+"""The `crawler` command: thin commands over the public API."""
+
+from crawler.cli.main import main
+
+__all__ = ["main"]

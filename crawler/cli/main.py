@@ -1,0 +1,38 @@
+"""Parse the command line, run one command, and turn a user's mistake into a message."""
+
+import importlib
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from crawler.cli.output import say
+from crawler.cli.parser import parse_arguments
+from crawler.errors import CrawlerError, UsageError
+
+
+def run(argv: Sequence[str]) -> int:
+    try:
+        arguments = parse_arguments(argv)
+        module, _, function = arguments.handler.partition(":")
+        status: int = getattr(importlib.import_module(module), function)(arguments)
+        sys.stdout.flush()
+    except CrawlerError as error:
+        say(f"crawler: {error}")
+        return 2 if isinstance(error, UsageError) else 1
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    except BrokenPipeError:  # as after `| head`
+        return 128 + 13
+    except OSError as error:
+        say(f"crawler: {error.filename}: {error.strerror}." if error.filename else f"crawler: {error.strerror}.")
+        return 1
+    return status
+
+
+def main() -> NoReturn:
+    status = run(sys.argv[1:])
+    sys.stderr.flush()
+    # All is saved by now. A normal exit would wait for threads, such as a name look-up that hangs.
+    os._exit(status)

@@ -1,0 +1,140 @@
+"""Progress and results, in words."""
+
+import shlex
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from crawler.model import Ending, State
+from crawler.units import show_count, show_duration, show_size, show_time
+from crawler.views.export import Exported
+from crawler.views.progress import Progress, WaitingHost
+from crawler.views.summary import Summary
+
+STATES = {
+    State.FETCHED: "fetched",
+    State.UNCHANGED: "unchanged",
+    State.REDIRECTED: "redirected",
+    State.QUEUED: "still queued",
+    State.MISSING: "not found",
+    State.REFUSED: "refused by the server",
+    State.FAILED: "failed",
+    State.TOO_LARGE: "too large",
+    State.DISALLOWED: "disallowed by robots.txt",
+    State.OPTED_OUT: "not offered for this --purpose",
+    State.NOFOLLOW: "behind nofollow",
+    State.TOO_DEEP: "past --max-depth",
+    State.OVER_LIMIT: "past --max-pages-per-host",
+    State.OUT_OF_SCOPE: "no longer in scope",
+    State.TRAP: "cut off as traps",
+    State.LOGOUT: "skipped as logout links",
+    State.PRIVATE: "on private addresses",
+    State.NO_HTTPS: "not on https",
+}
+_MARKS = {
+    "nofollow": "said nofollow, so their links were not followed",
+    "noindex": "said noindex, and are left out of text exports and page lists",
+    "withheld": "asked not to be archived or so used, and are kept apart in withheld/",
+    "needs-script": "look empty without JavaScript, which this crawler does not run",
+}
+_FEW_PAGES = 5
+
+
+def resume_command(job: Path) -> str:
+    return f"crawler resume {shlex.quote(str(job))}"
+
+
+def progress_line(progress: Progress, rate: float) -> str:
+    left = max(progress.time_left, progress.queued / rate if rate >= 1 else 0)
+    line = f"{progress.done:,} done, {progress.queued:,} queued, {rate:,.1f} a second, {show_size(progress.run.bytes)}"
+    return f"{line}, at least {show_duration(round(left))} left" if left >= 1 else line
+
+
+def count_lines(progress: Progress, examples: dict[State, tuple[str, str | None]] | None = None) -> Iterator[str]:
+    for state, words in STATES.items():
+        if count := progress.urls.get(state):
+            url, reason = (examples or {}).get(state, (None, None))
+            shown = url and state not in (State.FETCHED, State.QUEUED)
+            yield f"{count:>9,} {words}" + (f", such as {(url or '')[:100]} ({reason})" if shown else "")
+    for mark, count in progress.marks.items():
+        yield f"{count:>9,} {_MARKS[mark]}"
+
+
+def waiting_lines(progress: Progress) -> Iterator[str]:
+    for host in progress.waiting:
+        yield f"  {_waiting(host)}"
+    if (more := progress.hosts_with_queue - len(progress.waiting)) > 0:
+        yield f"  and {show_count(more, 'more host')}"
+
+
+def _waiting(host: WaitingHost) -> str:
+    line = f"{host.host}: {host.queued:,} queued" + (f"; {host.why}" if host.why else "")
+    if host.due_at and (wait := host.due_at - time.time()) > 1:
+        line += f"; next request in {show_duration(round(wait))}" + (
+            f", at {show_time(host.due_at)}" if wait > 120 else ""
+        )
+    return line
+
+
+def export_lines(view: Exported) -> Iterator[str]:
+    where = f" in {view.path}" if view.path else ""
+    yield f"{view.format}: {show_count(view.count, view.unit)}{where}" + ("" if view.count else ". It came out empty.")
+    yield from (f"  {note}" for note in view.notes)
+
+
+def summary_lines(summary: Summary) -> Iterator[str]:
+    progress, run = summary.progress, summary.progress.run
+    took = show_duration((run.ended_at or run.started_at) - run.started_at)
+    state = "is finished" if progress.is_finished else "is not finished"
+    got = f"{show_count(run.responses, 'response')}, {show_size(run.bytes)}"
+    yield f"Pass {progress.pass_number} {state}. This run got {got}, in {took}."
+    yield from count_lines(progress, summary.examples)
+    if summary.out_of_scope:
+        yield f"{summary.out_of_scope:>9,} out of scope, such as {(summary.out_of_scope_example or '')[:100]}"
+    if summary.ending in (Ending.DONE, Ending.WAITING, Ending.NO_NETWORK):
+        yield from waiting_lines(progress)
+    yield f"The job is in {summary.job}" + (
+        f", with its WARC files in {summary.job / 'warc'}." if run.responses else "."
+    )
+    for view in summary.views:
+        yield from export_lines(view)
+    yield from _advice(summary)
+
+
+def _advice(summary: Summary) -> Iterator[str]:
+    progress, resume = summary.progress, resume_command(summary.job)
+    keep = f"If the change is real, run: {resume} --accept-pass"
+    if summary.is_bad_pass:
+        yield f"Most pages failed or turned into one and the same page, so the views were left as they were. {keep}"
+    elif summary.doubted_origins:
+        sites = ", ".join(summary.doubted_origins)
+        yield f"Most pages of {sites} failed or look alike, so their older copies were kept. {keep}"
+    match summary.ending:
+        case Ending.DONE if not summary.has_captures:
+            yield "No seed could be fetched."
+        case Ending.DONE if progress.queued:
+            yield f"To try the hosts that were set aside again, run: {resume}"
+        case Ending.DONE if progress.pages.get(State.FETCHED, 0) <= _FEW_PAGES and progress.pass_number == 1:
+            yield from _why_so_few(summary)
+        case Ending.WAITING:
+            yield f"Nothing is due within --max-wait. Later, run: {resume} (or add --max-wait forever)"
+        case Ending.NO_NETWORK:
+            yield f"No host has answered for longer than --max-wait. When the network is back, run: {resume}"
+        case Ending.MIN_FREE:
+            yield f"The disk has less room than --min-free. Make some, then run: {resume}"
+        case Ending.STOPPED:
+            yield f"Stopped. To go on, run: {resume}"
+        case Ending.MAX_PAGES | Ending.MAX_BYTES | Ending.MAX_TIME if not progress.is_finished:
+            yield f"Stopped at --{summary.ending}. To go on, run: {resume}"
+
+
+def _why_so_few(summary: Summary) -> Iterator[str]:
+    urls = summary.progress.urls
+    if summary.out_of_scope:
+        yield "Scope kept this crawl small. To go further, widen --scope, or loosen --include and --exclude."
+    if urls.get(State.NOFOLLOW):
+        is_meta = summary.progress.marks.get("nofollow")
+        way = "The site asks robots not to follow them." if is_meta else "To follow them, add --follow-rel-nofollow."
+        yield f"Links marked nofollow kept this crawl small. {way}"
+    if urls.get(State.DISALLOWED):
+        yield "robots.txt kept this crawl small. Only the site's owner can change that."

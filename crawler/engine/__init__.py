@@ -1,0 +1,1 @@
+"""The loop of a crawl, and the gate that every request passes."""

@@ -1,0 +1,219 @@
+"""One run of a crawl: start what is due, take in what comes back, and know when to end."""
+
+import asyncio
+import math
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from crawler.clock import Clock
+from crawler.discover.traps import Echoes
+from crawler.engine.admission import Admission, LinkChooser
+from crawler.engine.digest import Contents, Recipe
+from crawler.engine.gate import Gate
+from crawler.engine.journal import REMEMBERED_PAYLOADS, Entry
+from crawler.engine.opening import OpenJob
+from crawler.engine.workers import Digester
+from crawler.engine.writer import Writer
+from crawler.fetch.client import Client
+from crawler.fetch.cookies import Cookies
+from crawler.model import Capture, Ending, Now, State, Visit
+from crawler.schedule.health import STRIKES
+from crawler.schedule.host import Host, is_page
+from crawler.store import captures, hosts, meta, passes
+from crawler.units import MINUTE
+
+MAX_LAG = 0.8  # seconds by which commits may fall behind before fetching pauses
+GRACE = 2.0  # seconds that requests get to end when a run stops
+BRISK_GAP = 0.1  # a host with less than this would notice the writer's rest
+CLOCK_JUMP = 2.0
+
+
+@dataclass(frozen=True)
+class Hooks:
+    """Where a program that embeds the crawler takes part."""
+
+    choose_link: LinkChooser | None = None
+    on_commit: Callable[[list[Capture]], None] = lambda captures: None
+    has_room: Callable[[], bool] = lambda: True
+
+
+class Crawl:
+    def __init__(self, job: OpenJob, clock: Clock, hooks: Hooks) -> None:
+        settings = job.settings
+        self._job, self._settings, self._clock, self._hooks = job, settings, clock, hooks
+        self._cookies = Cookies(job.folder.cookies)
+        if settings.cookies:
+            self._cookies.add_file(settings.cookies)
+        self._client = Client(settings, clock, self._cookies, job.credentials, job.folder.spool)
+        self._digester = Digester(Recipe.of(settings, job.folder.spool), settings.workers)
+        self._admission = Admission(settings, logged_in=job.logged_in, choose=hooks.choose_link)
+        self._echoes = Echoes()
+        self.gate = Gate(settings, clock, self._client, self)
+        self.writer = Writer(
+            job,
+            clock,
+            self.gate,
+            self._admission,
+            self._cookies,
+            lambda batch: hooks.on_commit(batch.captures),
+        )
+        self._started = self._last_seen = clock.now()
+        self._disk_checked_at = -math.inf
+        self._is_stopping = False
+
+    @property
+    def is_idle(self) -> bool:
+        """Whether nothing will happen until time has passed."""
+        return not self.gate.in_flight and self.writer.is_idle
+
+    def stop(self) -> None:
+        """End the run soon, and cleanly."""
+        self._is_stopping = True
+        self.gate.wake_up.set()
+
+    async def run(self) -> Ending:
+        try:
+            for url, original in await captures.recent(self._job.store, REMEMBERED_PAYLOADS):
+                self.writer.journal.originals.put(original.digest, original)
+                self._echoes.add(url, original.digest)
+            writing = asyncio.create_task(self.writer.run())
+            try:
+                ending = await self._loop(writing)
+                await self.gate.stop(GRACE)
+            finally:
+                await self.gate.stop(0)
+                self.writer.close()
+                await writing
+            await self._sign_off(ending)
+            return ending
+        finally:
+            await self._digester.close()
+            await self._client.close()
+
+    async def _loop(self, writing: asyncio.Task[None]) -> Ending:
+        deadline = self._started.mono + (math.inf if self._settings.max_time is None else self._settings.max_time)
+        while True:
+            if writing.done():
+                writing.result()
+            now = self._clock.now()
+            self._watch_clock(now)
+            if ending := self._limit_reached(now, deadline):
+                return ending
+            next_turn = self.gate.dispatch()
+            if ending := self._nothing_is_due(now):
+                return ending
+            next_arrival = now.as_mono(self.writer.next_arrival)
+            if next_arrival <= now.mono:
+                self.writer.poke(hurry=True)
+                next_arrival = math.inf
+            wake_at = min(next_turn, next_arrival, deadline, now.mono + MINUTE)
+            await self._clock.sleep(wake_at - self._clock.now().mono, self.gate.wake_up)
+
+    def _watch_clock(self, now: Now) -> None:
+        """After a sleep of the machine or a change of its time, windows open at other moments."""
+        jump = now.utc - self._last_seen.as_utc(now.mono)
+        self._last_seen = now
+        if abs(jump) > CLOCK_JUMP:
+            self.writer.clock_jump += jump
+            self.writer.poke(hurry=True)
+            for host in self.writer.window.hosts.values():
+                self.gate.scheduler.review(host, now)
+                self.writer.window.touch(host)
+
+    def _limit_reached(self, now: Now, deadline: float) -> Ending | None:
+        settings, run, outage = self._settings, self._job.run, self.gate.scheduler.outage
+        if self._is_stopping:
+            return Ending.STOPPED
+        if now.mono >= deadline:
+            return Ending.MAX_TIME
+        if settings.max_bytes is not None and run.bytes >= settings.max_bytes:
+            return Ending.MAX_BYTES
+        if outage.since is not None and now.mono - outage.since > settings.max_wait:
+            return Ending.NO_NETWORK
+        if settings.max_pages and run.pages >= settings.max_pages and not self.writer.wants_requisites_only:
+            self.writer.wants_requisites_only = True
+            self.writer.poke(hurry=True)
+        if now.mono - self._disk_checked_at > 0.25:
+            self._disk_checked_at = now.mono
+            if shutil.disk_usage(self._job.folder.path).free < settings.min_free:
+                return Ending.MIN_FREE
+        return None
+
+    def _nothing_is_due(self, now: Now) -> Ending | None:
+        writer = self.writer
+        if writer.window.hosts or not self.is_idle:
+            return None
+        if writer.next_due < math.inf and writer.next_due - now.utc <= writer.window.patience:
+            return None
+        if writer.wants_requisites_only:
+            return Ending.MAX_PAGES
+        return Ending.DONE if writer.next_due == math.inf else Ending.WAITING
+
+    def has_room(self) -> bool:
+        limit = self._settings.max_pages
+        spent = limit and self._job.run.pages + self.gate.pages_in_flight >= limit
+        if spent and not self.writer.window.has_only_requisites:
+            return False
+        return self.writer.journal.lag < MAX_LAG and self._hooks.has_room()
+
+    def skipped(self, host: Host, visit: Visit) -> None:
+        if visit.task and visit.state is State.NO_HTTPS:
+            self._admission.offer_http_instead(visit.task)
+        self._record(Entry(host, visit))
+
+    async def visited(self, host: Host, visit: Visit) -> None:
+        task, response, run = visit.task, visit.response, self._job.run
+        if response is None:
+            return self._record(Entry(host, visit))
+        run.responses += 1
+        run.bytes += response.body.size
+        run.pages += bool(task and is_page(task) and visit.state not in (State.QUEUED, State.REDIRECTED))
+        is_final = task is not None and visit.state is not State.QUEUED
+        try:
+            role = task.role if task and is_final else 0
+            digest = await self._digester.digest(response, role, alone=self.gate.in_flight == 1)
+        finally:
+            response.body.discard()
+        if task and is_final:
+            visit = _in_light_of(visit, digest.contents)
+            is_echo = visit.state is State.FETCHED and self._echoes.add(task.url, digest.digest)
+            self._admission.follow(task, digest.contents, sets_cookie=response.sets_cookie, is_echo=is_echo)
+        # The body is in its record now, and need not wait in memory for the commit.
+        visit = replace(visit, response=replace(response, body=replace(response.body, data=b"", file=None)))
+        return self._record(Entry(host, visit, digest))
+
+    def _record(self, entry: Entry) -> None:
+        host, visit, _ = entry
+        if visit.task or visit.response or visit.robots:
+            self.writer.journal.add(entry)
+        self.writer.window.touch(host)
+        is_starving = bool(visit.robots) or not any(site.queue for site in host.sites.values())
+        is_brisk = is_starving and host.gap_at(self._last_seen.utc) < BRISK_GAP
+        # A pause is saved at once, so that it holds even after a kill.
+        self.writer.poke(hurry=is_brisk or host.health.error is not None, sync=bool(visit.robots))
+
+    async def _sign_off(self, ending: Ending) -> None:
+        store, run, now = self._job.store, self._job.run, self._clock.now()
+        self._cookies.save()
+        async with store.transaction():
+            await hosts.save(store, self.writer.window.everyone(now), None)
+            run.ended_at, run.ending = now.utc, ending
+            await passes.save_run(store, run)
+            await passes.settle(store, run.pass_number, now.utc, ran_dry=ending is Ending.DONE)
+            admission = self._admission
+            await meta.put(store, "out_of_scope", [admission.out_of_scope, admission.out_of_scope_example])
+
+
+def _in_light_of(visit: Visit, contents: Contents) -> Visit:
+    """What the gate took for a whole answer may turn out otherwise once it is unpacked."""
+    if visit.state is State.REDIRECTED and contents.location is None:
+        return replace(visit, state=State.FAILED, reason="it redirects to no http or https URL")
+    if visit.state is not State.FETCHED or not contents.note:
+        return visit
+    if contents.is_damaged:
+        state = State.QUEUED if visit.tries + 1 < STRIKES else State.FAILED
+        return replace(visit, state=state, reason=contents.note, tries=visit.tries + 1)
+    return replace(visit, state=State.TOO_LARGE if contents.is_too_large else visit.state, reason=contents.note)

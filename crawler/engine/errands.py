@@ -1,0 +1,61 @@
+"""What one request for a robots.txt, or for a hop on the way to it, makes of an origin's copy."""
+
+from msgspec.structs import replace
+
+from crawler.model import Response, Robots, Trouble
+from crawler.robots import cache
+from crawler.robots.lines import SIZE_LIMIT, decode
+from crawler.schedule.answers import Answer
+from crawler.schedule.health import BACK_OFF, LONG_REST, STRIKES
+from crawler.units import DAY, MINUTE
+from crawler.urls import resolve, robots_url
+from crawler.warc.blobs import chunks_of
+from crawler.warc.encoding import DamagedBodyError, decoded, read_up_to
+
+_JUST_FETCHED = 10 * MINUTE
+
+
+def errand_url(errand: Robots) -> str:
+    return errand.redirect or robots_url(errand.origin)
+
+
+def _leads_to(errand: Robots, other: Robots) -> bool:
+    return errand.origin != other.origin and errand.redirect == robots_url(other.origin)
+
+
+def borrowed_copy(errand: Robots, target: Robots, utc: float) -> Robots | None:
+    """Where http redirects to the robots.txt of https, which was just fetched, that answer serves both."""
+    if _leads_to(errand, target) and target.text is not None and utc - target.fetched_at < _JUST_FETCHED:
+        return replace(cache.fetched(errand.origin, target.text, 200, target.fetched_at), ask_at=utc + DAY)
+    return None
+
+
+def after_answer(errand: Robots, target: Robots, response: Response, utc: float) -> tuple[Robots, ...] | str:
+    """The changed copies, the errand's first, or why the answer cannot be used."""
+    status = response.status
+    if response.location is not None:
+        url = resolve(response.location, response.url)
+        return (cache.redirected(errand, url, status, utc),) if url else "it redirects to no web address"
+    if 400 <= status < 500:
+        text = ""
+    elif 200 <= status < 300 and status != 206:
+        try:
+            body = decoded(chunks_of(response.body), response.headers.get("content-encoding"))
+            text = decode(read_up_to(body, SIZE_LIMIT))
+        except DamagedBodyError as error:
+            return str(error)
+    else:
+        return f"HTTP {status}"
+    origins = [errand.origin, target.origin] if _leads_to(errand, target) else [errand.origin]
+    return tuple(cache.fetched(origin, text, status, utc) for origin in origins)
+
+
+def after_failure(errand: Robots, answer: Answer, utc: float, *, excused: bool, forever: bool) -> Robots:
+    # Asking again within seconds mends neither a name nor a certificate.
+    hopeless = answer.trouble in (Trouble.NO_NAME, Trouble.BAD_TLS)
+    strikes = 0 if excused or answer.retry_after is not None else STRIKES if hopeless else 1
+    failures = errand.failures + strikes
+    wait = BACK_OFF[failures - 1] if 0 < failures < STRIKES else BACK_OFF[0]
+    if forever and failures >= STRIKES:
+        wait, strikes = LONG_REST, 0
+    return cache.failed(errand, answer.error or "", utc, wait, strikes)

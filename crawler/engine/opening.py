@@ -1,0 +1,160 @@
+"""Open a job for a run: mend it, take in seeds and settings, and decide which pass this is."""
+
+import itertools
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import Any
+
+import msgspec
+
+from crawler.clock import Clock
+from crawler.errors import UsageError
+from crawler.inputs.credentials import bind_credentials
+from crawler.model import Seed, State
+from crawler.settings import Settings
+from crawler.store import hosts, meta, passes, seeds, urls
+from crawler.store.job import JobFolder
+from crawler.store.passes import Run
+from crawler.store.protocol import Store
+from crawler.store.recovery import mend_warcs
+from crawler.urls import origin_of
+
+# A change in any of these may let in URLs that were left out before.
+_REACH = (
+    *("scope", "include", "exclude", "max_depth", "sitemaps", "requisites", "follow_rel_nofollow"),
+    *("allow_private", "max_pages_per_host", "max_links", "max_chain", "max_subdomains", "purpose"),
+)
+_SIZES = ("max_file_size", "max_page_size")
+_RULED_OUT = (State.OUT_OF_SCOPE, State.PRIVATE, State.OVER_LIMIT, State.OPTED_OUT)
+
+
+class Intent(Enum):
+    """What to do about a pass that is finished. One that is not always goes on."""
+
+    RESUME = auto()  # only try the hosts that were set aside
+    REPEAT = auto()  # fetch what new seeds or settings add; if there are none, begin the next pass
+    UPDATE = auto()  # begin the next pass
+
+
+@dataclass(frozen=True)
+class Request:
+    folder: JobFolder
+    intent: Intent
+    values: Mapping[str, Any] = field(default_factory=dict)  # checked settings
+    seeds: Iterable[Seed] = ()
+    view: str | None = None  # to write after this run and every later one
+
+
+@dataclass(frozen=True)
+class OpenJob:
+    folder: JobFolder
+    store: Store
+    settings: Settings
+    run: Run
+    credentials: dict[str, dict[str, str]]
+    logged_in: bool
+    planted: int  # the id of the last seed that has joined the frontier
+
+
+@asynccontextmanager
+async def open_job(request: Request, clock: Clock, say: Callable[[str], None]) -> AsyncIterator[OpenJob]:
+    folder = request.folder
+    if request.intent is not Intent.REPEAT:
+        folder.require()
+    elif not folder.exists():
+        folder.create()
+    with folder.locked():
+        values = folder.saved_values() | dict(request.values)
+        settings = Settings.layered(values)
+        store = await folder.open_store()
+        try:
+            lost_captures = await mend_warcs(folder, store, say)
+            async with store.transaction():
+                logins, has_new_seeds = await _take_seeds(store, request, settings)
+                credentials = await _credentials(store, request, settings, logins)
+                logged_in = bool(credentials or settings.cookies or await meta.get(store, "cookies"))
+                if settings.cookies:
+                    await meta.put(store, "cookies", True)
+                if request.view:
+                    await meta.put(store, "views", sorted({request.view, *await meta.get(store, "views", [])}))
+                is_wider = await _reconsider(store, settings, has_new_seeds)
+                now = clock.now().utc
+                number = await _choose_pass(store, request.intent, now, say, has_gaps=is_wider or lost_captures)
+                if settings.accept_pass:
+                    await passes.accept(store, number)
+                run = await passes.begin_run(store, number, now)
+                await hosts.revive(store, now, every_host=is_wider)
+                folder.save_values(values)
+            yield OpenJob(folder, store, settings, run, credentials, logged_in, await meta.get(store, "planted", 0))
+        finally:
+            await store.close()
+
+
+async def _take_seeds(store: Store, request: Request, settings: Settings) -> tuple[dict[str, str], bool]:
+    """Returns the logins in the seeds, by origin, and whether an old job has gained seeds."""
+    logins: dict[str, str] = {}
+    last_old = await seeds.last_id(store)
+    remaining: Iterator[Seed] = iter(request.seeds)
+    while chunk := list(itertools.islice(remaining, 20_000)):
+        logins |= {origin_of(seed.url): seed.login for seed in chunk if seed.url and seed.login}
+        await seeds.add(store, chunk, typed=True)
+    if not last_old or await seeds.last_id(store) == last_old:
+        return logins, False
+    overlap = await seeds.replace_repeated(store, last_old)
+    if not overlap.shares_a_host and not settings.add_seeds:
+        raise UsageError(
+            f"These seeds share no host with the job in {request.folder.path}. "
+            "Choose another --out, or pass --add-seeds to crawl them together."
+        )
+    return logins, overlap.has_new_urls
+
+
+async def _credentials(
+    store: Store, request: Request, settings: Settings, logins: dict[str, str]
+) -> dict[str, dict[str, str]]:
+    """Secrets are not saved, only that they are needed. Going on without would replace good captures."""
+    origins = await seeds.up_to_two_origins(store) if settings.header else []
+    bound = bind_credentials(settings, logins, origins)
+    given = [f"--header '{name}: …' for {origin}" for origin, headers in bound.items() for name in headers]
+    if "@" in (settings.proxy or ""):
+        given.append("--proxy with its password")
+    dropped = tuple(f"--{name}" for name in ("header", "proxy") if name in request.values)
+    missing = [each for each in await meta.get(store, "secrets", []) if each not in given]
+    if missing := [each for each in missing if not each.startswith(dropped)]:
+        raise UsageError(
+            f"This job was run with {' and '.join(missing)}, which is never saved. "
+            "Pass it again, or go on without it with --header '' or --proxy none."
+        )
+    await meta.put(store, "secrets", given)
+    return bound
+
+
+async def _reconsider(store: Store, settings: Settings, has_new_seeds: bool) -> bool:
+    """Returns whether an old job may now reach further."""
+    reach = msgspec.json.decode(msgspec.json.encode({name: getattr(settings, name) for name in _REACH + _SIZES}))
+    before = await meta.get(store, "reach", reach)
+    await meta.put(store, "reach", reach)
+    if reach == before and not has_new_seeds:
+        return False
+    allows_more = any(reach[name] > before[name] for name in _SIZES)
+    await urls.reconsider(store, [*_RULED_OUT, State.TOO_LARGE] if allows_more else _RULED_OUT)
+    return True
+
+
+async def _choose_pass(store: Store, intent: Intent, now: float, say: Callable[[str], None], *, has_gaps: bool) -> int:
+    last = await passes.last_pass(store)
+    if last is None:
+        await passes.begin_pass(store, 1, now)
+        return 1
+    if last.finished_at is None:
+        say(f"Going on with pass {last.number}, which is not finished.")
+    elif intent is Intent.UPDATE or (intent is Intent.REPEAT and not has_gaps):
+        say(f"Pass {last.number} is finished. Starting pass {last.number + 1}, to see what has changed.")
+        await passes.begin_pass(store, last.number + 1, now)
+        return last.number + 1
+    elif has_gaps:
+        say(f"Fetching what pass {last.number} lacks under the present seeds and settings.")
+        await passes.reopen(store, last.number)
+    return last.number

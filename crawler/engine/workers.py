@@ -1,0 +1,154 @@
+"""Decide where a response is digested: here, or under load in a worker process."""
+
+import asyncio
+import os
+import subprocess
+import sys
+import time
+from collections import deque
+from typing import Any, cast
+
+import msgspec
+
+from crawler.engine.digest import HEAVY, Digest, Recipe, TooHeavyError, digest
+from crawler.engine.worker import Reply, framed
+from crawler.errors import JobError
+from crawler.model import Response
+
+BACKLOG = 48  # orders that may wait for one worker; past that, this process does its share
+LOAD = 0.025  # seconds of digesting within half a second that make workers worth their start-up
+HEAVY_TIMEOUT = 300
+
+_replies = msgspec.msgpack.Decoder(Reply)
+
+
+class WorkerDiedError(Exception):
+    pass
+
+
+class Worker(asyncio.SubprocessProtocol):
+    """Answers come back in the order asked. Not `multiprocessing`, which would run the user's script again."""
+
+    def __init__(self) -> None:
+        self.waiting: deque[asyncio.Future[Reply]] = deque()
+        self.exited = asyncio.get_running_loop().create_future()
+        self._buffer = bytearray()
+
+    @classmethod
+    async def start(cls, recipe: Recipe) -> "Worker":
+        _, worker = await asyncio.get_running_loop().subprocess_exec(
+            cls,
+            *(sys.executable, "-P", "-m", "crawler.engine.worker"),
+            stderr=subprocess.DEVNULL,
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+        )
+        try:
+            await worker.ask(recipe)
+        except BaseException:
+            await worker.stop()
+            raise
+        return worker
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._process = cast(asyncio.SubprocessTransport, transport)
+
+    def ask(self, message: object) -> "asyncio.Future[Reply]":
+        if self.exited.done():
+            raise WorkerDiedError
+        self.waiting.append(asyncio.get_running_loop().create_future())
+        pipe = cast(asyncio.WriteTransport, self._process.get_pipe_transport(0))
+        if not pipe.is_closing():
+            pipe.write(framed(message))
+        return self.waiting[-1]
+
+    def pipe_data_received(self, fd: int, data: Any) -> None:
+        buffer = self._buffer
+        buffer += data
+        while len(buffer) >= 4 and len(buffer) >= (end := 4 + int.from_bytes(buffer[:4])) and self.waiting:
+            if not (future := self.waiting.popleft()).done():
+                future.set_result(_replies.decode(buffer[4:end]))
+            del buffer[:end]
+
+    def process_exited(self) -> None:
+        self.exited.set_result(None)
+        while self.waiting:
+            if not (future := self.waiting.popleft()).done():
+                future.set_exception(WorkerDiedError())
+
+    async def stop(self) -> None:
+        self._process.close()  # kills it: it holds nothing worth keeping
+        await asyncio.shield(self.exited)
+
+
+class Digester:
+    def __init__(self, recipe: Recipe, workers: int | None) -> None:
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        self._recipe = recipe
+        self._wanted = min(cores - 1, 4) if workers is None else workers
+        self._may_isolate = workers != 0
+        self._workers: list[Worker] = []
+        self._starting: list[asyncio.Task[None]] = []
+        self._heavy: Worker | None = None
+        self._heavy_turn = asyncio.Lock()
+        self._load, self._load_since = 0.0, 0.0
+
+    async def digest(self, response: Response, role: int, *, alone: bool) -> Digest:
+        """`alone` says that nothing else is in flight, so that handing the work over would only delay it."""
+        worker = None if alone else min(self._workers, key=lambda each: len(each.waiting), default=None)
+        try:
+            if response.body.size > HEAVY:
+                # Hashing and compressing release the interpreter lock, so a thread does for downloads.
+                return await asyncio.to_thread(digest, response, role, self._recipe, light=True)
+            if worker is None or len(worker.waiting) >= BACKLOG:
+                return self._digest_here(response, role, alone)
+            return _unwrap(await worker.ask((response, role, True)))
+        except WorkerDiedError:
+            self._workers = [each for each in self._workers if each is not worker]
+        except TooHeavyError:
+            pass
+        return await self._digest_apart(response, role)
+
+    def _digest_here(self, response: Response, role: int, alone: bool) -> Digest:
+        began = time.perf_counter()
+        result = digest(response, role, self._recipe, light=True)
+        if not self._starting and not alone:
+            if began - self._load_since > 0.5:
+                self._load, self._load_since = 0.0, began
+            self._load += time.perf_counter() - began
+            if self._load > LOAD:
+                self._starting = [asyncio.create_task(self._add_worker()) for _ in range(self._wanted)]
+        return result
+
+    async def _add_worker(self) -> None:
+        self._workers.append(await Worker.start(self._recipe))
+
+    async def _digest_apart(self, response: Response, role: int) -> Digest:
+        """One at a time, in a process whose death costs only this page's links."""
+        async with self._heavy_turn:
+            if not self._may_isolate:
+                return await asyncio.to_thread(digest, response, role, self._recipe)
+            try:
+                self._heavy = self._heavy or await Worker.start(self._recipe)
+                return _unwrap(await asyncio.wait_for(self._heavy.ask((response, role, False)), HEAVY_TIMEOUT))
+            except (WorkerDiedError, TimeoutError):
+                if self._heavy:
+                    await self._heavy.stop()
+                self._heavy = None
+        result = await asyncio.to_thread(digest, response, 0, self._recipe)
+        result.contents.note = "its links could not be read: parsing took too much time or memory"
+        return result
+
+    async def close(self) -> None:
+        for task in self._starting:
+            task.cancel()
+        await asyncio.gather(*self._starting, return_exceptions=True)
+        for worker in filter(None, [*self._workers, self._heavy]):
+            await worker.stop()
+
+
+def _unwrap(reply: Reply) -> Digest:
+    if reply is None:
+        raise TooHeavyError
+    if isinstance(reply, str):
+        raise JobError(reply)
+    return reply

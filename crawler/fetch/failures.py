@@ -1,0 +1,40 @@
+"""Turn the many errors of aiohttp and the system into a few kinds of trouble."""
+
+import errno
+import os
+import ssl
+
+import aiohttp
+from aiohttp.http import HttpProcessingError
+
+from crawler.model import Failure, Trouble
+
+# ValueError is what yarl and aiohttp raise for a name or a header that they cannot send.
+NETWORK_ERRORS = (aiohttp.ClientError, HttpProcessingError, OSError, ValueError)
+
+
+def describe(error: BaseException, *, was_sent: bool) -> Failure:
+    """The details are ours or the system's: aiohttp's messages can hold a proxy's password."""
+    causes = [error]
+    while causes[-1].__cause__:
+        causes.append(causes[-1].__cause__)
+    for cause in causes:
+        if isinstance(cause, ssl.SSLCertVerificationError):
+            return Failure(Trouble.BAD_TLS, f"bad certificate: {cause.verify_message}")
+        if isinstance(cause, aiohttp.ClientHttpProxyError):
+            return Failure(Trouble.REFUSED, f"the proxy answered {cause.status}")
+    root = causes[-1]
+    if isinstance(error, TimeoutError):
+        return Failure(Trouble.BROKEN if was_sent else Trouble.UNREACHABLE, "timed out")
+    if isinstance(root, ssl.SSLError) and not was_sent:
+        return Failure(Trouble.BAD_TLS, getattr(root, "reason", None) or "")
+    if any(isinstance(cause, aiohttp.ClientResponseError) for cause in causes):
+        return Failure(Trouble.BROKEN, "it is not valid HTTP")
+    code = root.errno if isinstance(root, OSError) and not isinstance(root, ssl.SSLError) else None
+    detail = os.strerror(code).lower() if code else ""
+    if was_sent:
+        return Failure(Trouble.BROKEN, detail)
+    if code == errno.ECONNREFUSED or isinstance(root, ConnectionError | ValueError):
+        through_proxy = any(isinstance(cause, aiohttp.ClientProxyConnectionError) for cause in causes)
+        return Failure(Trouble.REFUSED, "by the proxy" if through_proxy else "")
+    return Failure(Trouble.UNREACHABLE, detail)

@@ -1,0 +1,56 @@
+import os
+import socket
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from tests.support.web import Web
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def web(tmp_path):
+    web = Web(tmp_path)
+    yield web
+    web.close()
+
+
+@pytest.fixture
+def need():
+    """Skip a test that lacks something, except in CI, where everything must be there."""
+
+    def check(is_there, what):
+        if not is_there:
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+        return is_there
+
+    return check
+
+
+@pytest.fixture
+def shared(need):
+    folder = Path(__file__).parents[2] / "shared"
+    need(folder.is_dir(), "the folder ../shared")
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def names(monkeypatch):
+    """No test asks a real name server or proxy. Add a name and its addresses to make it resolve."""
+    known = {"localhost": ["127.0.0.1"], "127.0.0.1": ["127.0.0.1"]}
+    real = socket.getaddrinfo
+
+    def look_up(name, *rest, **options):
+        answer = known.get(name, socket.gaierror(socket.EAI_NONAME, "Name or service not known"))
+        answer = answer() if callable(answer) else answer
+        if isinstance(answer, Exception):
+            raise answer
+        return [entry for address in answer for entry in real(address, *rest, **options)]
+
+    monkeypatch.setattr(socket, "getaddrinfo", look_up)
+    for variable in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(variable)
+    return known
