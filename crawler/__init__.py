@@ -3,22 +3,35 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from crawler.errors import CrawlerError, JobError, UsageError
+from crawler.errors import CrawlerError, DisallowedError, FetchError, JobError, UsageError
 from crawler.version import VERSION as __version__
 
 if TYPE_CHECKING:
+    from crawler.api.client import Client
     from crawler.api.crawl import Crawl
     from crawler.api.job import Job
     from crawler.robots import RobotsTxt
 
 # Imported on first use, so that a program pays only for the part that it needs.
 _HOMES = {
+    "Client": "crawler.api.client",
     "Crawl": "crawler.api.crawl",
     "Job": "crawler.api.job",
     "RobotsTxt": "crawler.robots",
 }
 
-__all__ = ["Crawl", "CrawlerError", "Job", "JobError", "RobotsTxt", "UsageError", "__version__"]
+__all__ = [
+    "Client",
+    "Crawl",
+    "CrawlerError",
+    "DisallowedError",
+    "FetchError",
+    "Job",
+    "JobError",
+    "RobotsTxt",
+    "UsageError",
+    "__version__",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -11,3 +11,11 @@ class UsageError(CrawlerError):
 
 class JobError(CrawlerError):
     """The job cannot be read or written."""
+
+
+class FetchError(CrawlerError):
+    """A URL could not be fetched."""
+
+
+class DisallowedError(FetchError):
+    """The site's robots.txt, or the rule on private addresses, forbids a URL."""

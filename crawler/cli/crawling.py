@@ -10,13 +10,17 @@ from types import FrameType
 
 from crawler.api.crawl import Crawl
 from crawler.cli.display import show_progress
-from crawler.cli.output import say
+from crawler.cli.output import say, show
 from crawler.cli.parser import settings_in
 from crawler.cli.wording import resume_command, summary_lines
+from crawler.inputs.plan import make_plan
+from crawler.units import show_duration
 from crawler.views.summary import Summary
 
 
 def crawl(arguments: Namespace) -> int:
+    if arguments.dry_run:
+        return asyncio.run(_dry_run(arguments))
     places = {
         "seeds": arguments.seeds,
         "out": arguments.out,
@@ -38,6 +42,19 @@ def update(arguments: Namespace) -> int:
         Crawl.update(arguments.job, config=arguments.config, on_message=say, **settings_in(arguments)),
         arguments,
     )
+
+
+async def _dry_run(arguments: Namespace) -> int:
+    from crawler.api.dry_run import dry_run
+
+    plan = make_plan(arguments.urls, arguments.seeds, arguments.out, arguments.config, settings_in(arguments), say)
+    any_allowed = False
+    async for seed in dry_run(plan):
+        any_allowed |= seed.allowed
+        verdict = "allowed" if seed.allowed else f"not allowed: {seed.reason}"
+        windows = f", only {', '.join(seed.visit_times)} UTC" if seed.visit_times else ""
+        show(f"{seed.url} | scope: {seed.scope} | {verdict} | gap: {show_duration(seed.gap)}{windows}")
+    return 0 if any_allowed else 1
 
 
 class _Interrupted(SystemExit):

@@ -80,6 +80,9 @@ def _add_crawling(commands: Commands) -> None:
             "--seeds", metavar="FILE", help="A list of URLs, or a CSV or TSV file. - is standard input."
         )
         parser.add_argument("--out", metavar="JOB", help="The job's folder. By default it is named after the seeds.")
+        parser.add_argument(
+            "--dry-run", action="store_true", help="Print each seed's scope, verdict and pace. Fetch only robots.txt."
+        )
         _add_run_options(parser)
     for name, help in [
         ("resume", "Go on with the current pass, with the saved settings"),

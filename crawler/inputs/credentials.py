@@ -12,10 +12,7 @@ _OURS = {"user-agent": "use --user-agent", "host": "use --resolve", "accept-enco
 
 def bind_credentials(settings: Settings, logins: dict[str, str], seed_origins: list[str]) -> dict[str, dict[str, str]]:
     """Headers by origin. `logins` are `user:password` by origin; two `seed_origins` stand for many."""
-    bound = {
-        origin: {"Authorization": "Basic " + base64.b64encode(_with_colon(login).encode()).decode()}
-        for origin, login in logins.items()
-    }
+    bound = {origin: login_header(login) for origin, login in logins.items()}
     for header in settings.header:
         name, _, value = header.partition(":")
         if name.lower() in _OURS:
@@ -24,8 +21,9 @@ def bind_credentials(settings: Settings, logins: dict[str, str], seed_origins: l
     return bound
 
 
-def _with_colon(login: str) -> str:
-    return login if ":" in login else f"{login}:"
+def login_header(login: str) -> dict[str, str]:
+    pair = login if ":" in login else f"{login}:"
+    return {"Authorization": f"Basic {base64.b64encode(pair.encode()).decode()}"}
 
 
 def _header_origin(settings: Settings, seed_origins: list[str]) -> str:
@@ -35,7 +33,7 @@ def _header_origin(settings: Settings, seed_origins: list[str]) -> str:
         raise UsageError(f"--header-origin cannot be {settings.header_origin!r}: it is not a URL.")
     if len(seed_origins) != 1:
         raise UsageError(
-            "--header goes to one origin only, and the seeds have several. "
+            "--header goes to one origin only, and it is not clear which. "
             "Name it with --header-origin, such as --header-origin https://example.org."
         )
     return seed_origins[0]
