@@ -24,6 +24,9 @@ from crawler.units import MIB, MINUTE
 from crawler.urls import host_of, name_of, origin_of
 
 ADDRESS_LIFE = 10 * MINUTE
+# Requests started in one round of the event loop. With hundreds, their answers would come back in
+# one long round too, during which the writer and the workers would stand idle.
+BURST = 12
 
 
 class Listener(Protocol):
@@ -61,7 +64,11 @@ class Gate:
         """Start every turn that is due. Returns when to call again, unless woken sooner."""
         if self._crash:
             raise self._crash
+        burst_end = len(self._running) + BURST
         while len(self._running) < self._client.sockets.concurrency and self._listener.has_room():
+            if len(self._running) == burst_end:
+                asyncio.get_running_loop().call_soon(self.wake_up.set)
+                break
             now = self._clock.now()
             turn = self.scheduler.next_turn(now)
             while self.scheduler.postponed:

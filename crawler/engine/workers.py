@@ -1,7 +1,9 @@
 """Decide where a response is digested: here, or under load in a worker process."""
 
 import asyncio
+import contextlib
 import os
+import socket
 import subprocess
 import sys
 import time
@@ -14,6 +16,7 @@ from crawler.engine.digest import HEAVY, Digest, Recipe, TooHeavyError, digest
 from crawler.engine.worker import Reply, framed
 from crawler.errors import JobError
 from crawler.model import Response
+from crawler.units import MIB
 
 BACKLOG = 48  # orders that may wait for one worker; past that, this process does its share
 LOAD = 0.025  # seconds of digesting within half a second that make workers worth their start-up
@@ -51,14 +54,18 @@ class Worker(asyncio.SubprocessProtocol):
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._process = cast(asyncio.SubprocessTransport, transport)
+        self._pipe = cast(asyncio.WriteTransport, self._process.get_pipe_transport(0))
+        # With the usual buffer of a few pages, the worker runs dry whenever this process is busy.
+        if channel := self._pipe.get_extra_info("socket"):
+            with contextlib.suppress(OSError):
+                channel.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 2 * MIB)
 
     def ask(self, message: object) -> "asyncio.Future[Reply]":
         if self.exited.done():
             raise WorkerDiedError
         self.waiting.append(asyncio.get_running_loop().create_future())
-        pipe = cast(asyncio.WriteTransport, self._process.get_pipe_transport(0))
-        if not pipe.is_closing():
-            pipe.write(framed(message))
+        if not self._pipe.is_closing():
+            self._pipe.write(framed(message))
         return self.waiting[-1]
 
     def pipe_data_received(self, fd: int, data: Any) -> None:
