@@ -24,6 +24,7 @@ FORMATS = {
     "wacz": "crawler.views.wacz:write_wacz",
     "report": "crawler.views.dashboard:write_report",
 }
+_WITH_TEXT = ("jsonl", "markdown", "wacz")
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,12 @@ class Exported(Struct, frozen=True):
 def export(job: "Snapshot", format: str, options: ExportOptions) -> Exported:
     if format not in FORMATS:
         raise UsageError(f"There is no format {format!r}, only {', '.join(FORMATS)}.{suggestion(format, FORMATS)}")
+    if options.text is not None:
+        from crawler.views.text import checked_choice
+
+        if format not in _WITH_TEXT:
+            raise UsageError(f"The {format} format has no use for --text. These have: {', '.join(_WITH_TEXT)}.")
+        checked_choice(options.text)
     module, _, function = FORMATS[format].partition(":")
     exported: Exported = getattr(importlib.import_module(module), function)(job, options)
     return exported

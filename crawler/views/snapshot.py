@@ -1,5 +1,6 @@
 """One consistent look at a job, which may be running."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -8,7 +9,7 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec import Struct
 
-from crawler.model import Capture, State
+from crawler.model import Capture, Mark, State
 from crawler.settings import Settings
 from crawler.store.captures import ALL_WARCS, Archive, WarcRow
 from crawler.store.doubts import CURRENT_CAPTURE, CURRENT_GONE, DOUBTS
@@ -41,21 +42,39 @@ _WIDTH = len(UrlRow.__struct_fields__)
 _NOW = f"""WITH {DOUBTS} SELECT {_ROW} {CURRENT_GONE}, {columns(Capture, "captures")}
     FROM urls LEFT JOIN captures ON captures.id = {CURRENT_CAPTURE}"""
 
-_THEN = f"""WITH {DOUBTS},
-    earlier AS (
-        SELECT captures.id, url_id, good, status, pass_number, at FROM captures JOIN urls ON urls.id = url_id
-        WHERE at <= $1 AND NOT (
-            pass_number = (SELECT number FROM this_pass) AND urls.origin IN (SELECT origin FROM doubted))),
-    newest AS (
-        SELECT id, url_id, row_number() OVER (PARTITION BY url_id ORDER BY at DESC) AS age FROM earlier WHERE good),
-    last_word AS (
-        SELECT url_id, status, pass_number, row_number() OVER (PARTITION BY url_id ORDER BY at DESC) AS age
-        FROM earlier WHERE good OR status IN (304, 404, 410))
-    SELECT {_ROW} CASE WHEN last_word.status >= 400 AND newest.id IS NOT NULL THEN last_word.pass_number END,
-        {columns(Capture, "captures")}
-    FROM urls JOIN last_word ON last_word.url_id = urls.id AND last_word.age = 1
-    LEFT JOIN newest ON newest.url_id = urls.id AND newest.age = 1
-    LEFT JOIN captures ON captures.id = newest.id"""
+# The captures up to the time $1, less those of a pass that is in doubt.
+_BELIEVED = f"""{DOUBTS},
+    believed AS (
+        SELECT captures.* FROM captures LEFT JOIN urls ON urls.id = url_id
+        WHERE at <= $1 AND NOT (pass_number = (SELECT number FROM this_pass)
+            AND COALESCE(urls.origin, '') IN (SELECT origin FROM doubted)))"""
+
+# The `urls` table knows only the present, so a past state is told from the last answer.
+_STATE_THEN = f"""CASE
+    WHEN answer.id = urls.latest AND urls.state IN ('{State.UNCHANGED}', '{State.TOO_LARGE}') THEN urls.state
+    WHEN answer.good AND answer.status >= 300 THEN '{State.REDIRECTED}'
+    WHEN answer.good THEN '{State.FETCHED}'
+    WHEN answer.status = 304 AND answer.payload <> answer.id THEN '{State.UNCHANGED}'
+    WHEN answer.status IN (404, 410) THEN '{State.MISSING}'
+    WHEN answer.status BETWEEN 400 AND 499 THEN '{State.REFUSED}'
+    ELSE '{State.FAILED}' END"""
+
+_THEN = f"""WITH {_BELIEVED},
+    aged AS (
+        SELECT id, url_id, good, status, pass_number,
+            row_number() OVER (PARTITION BY url_id ORDER BY at DESC) AS age,
+            max(CASE WHEN good OR status = 304 THEN at END) OVER (PARTITION BY url_id) AS alive,
+            max(CASE WHEN good THEN at END) OVER (PARTITION BY url_id) AS captured, at
+        FROM believed WHERE url_id IS NOT NULL),
+    past AS (
+        SELECT url_id, max(CASE WHEN age = 1 THEN id END) AS latest,
+            max(CASE WHEN good AND at = captured THEN id END) AS capture,
+            min(CASE WHEN status IN (404, 410) AND at > alive THEN pass_number END) AS gone
+        FROM aged GROUP BY url_id)
+    SELECT urls.id, urls.url, {_STATE_THEN}, CASE WHEN answer.status >= 400 THEN 'HTTP ' || answer.status END,
+        urls.role, urls.depth, urls.via, past.latest, urls.previous, past.gone, {columns(Capture, "captures")}
+    FROM past JOIN urls ON urls.id = past.url_id JOIN captures AS answer ON answer.id = past.latest
+    LEFT JOIN captures ON captures.id = past.capture"""
 
 
 class Snapshot:
@@ -75,11 +94,34 @@ class Snapshot:
 
     def items(self) -> Iterator[Item]:
         """Every known URL, in the order found. With `as_of`, those that had answered by then."""
+        return self._items("TRUE")
+
+    def redirects(self) -> Iterator[Item]:
+        """The items whose capture is a redirect."""
+        return self._items("captures.location IS NOT NULL")
+
+    def _items(self, condition: str) -> Iterator[Item]:
         sql, parameters = (_NOW, ()) if self.as_of is None else (_THEN, (self.as_of,))
-        for values in self.reader.rows(tuple[Any, ...], f"{sql} ORDER BY urls.id", *parameters):
+        for values in self.reader.rows(tuple[Any, ...], f"{sql} WHERE {condition} ORDER BY urls.id", *parameters):
             row = msgspec.convert(values[:_WIDTH], UrlRow, strict=False)
             captured = values[_WIDTH] is not None
             yield Item(row, msgspec.convert(values[_WIDTH:], Capture, strict=False) if captured else None)
+
+    def history(self) -> Iterator[Capture]:
+        """Every answer that views may use, good or not, by URL and then by time."""
+        sql = f"WITH {_BELIEVED} SELECT {columns(Capture)} FROM believed ORDER BY url, at"
+        return self.reader.rows(Capture, sql, math.inf if self.as_of is None else self.as_of)
+
+    def last_answer(self, item: Item) -> Capture | None:
+        """It may be an error or a 304, and so differ from the item's capture."""
+        row, capture = item
+        return capture if row.latest is None or (capture and capture.id == row.latest) else self.capture(row.latest)
+
+    def withholds(self, capture: Capture) -> bool:
+        return bool(capture.marks & Mark.WITHHELD) and not self.settings.include_withheld
+
+    def prunes(self, row: UrlRow) -> bool:
+        return row.gone is not None and self.settings.prune
 
     def row(self, url: str) -> UrlRow | None:
         return next(self.reader.rows(UrlRow, f"SELECT {columns(UrlRow)} FROM urls WHERE url = $1", url), None)

@@ -25,7 +25,7 @@ class _Stream:
 
     def __init__(self, path: Path, offset: int, length: int) -> None:
         self._path = path
-        self._chunks = gunzipped(_file_chunks(path, offset, length))
+        self._chunks = gunzipped(file_chunks(path, offset, length))
         self._buffer = b""
 
     def has_more(self) -> bool:
@@ -60,7 +60,7 @@ class _Stream:
             yield piece
 
 
-def _file_chunks(path: Path, offset: int, length: int) -> Iterator[bytes]:
+def file_chunks(path: Path, offset: int, length: int) -> Iterator[bytes]:
     try:
         with open(path, "rb", buffering=0) as file:
             file.seek(offset)

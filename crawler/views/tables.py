@@ -1,0 +1,114 @@
+"""The `jsonl` and `csv` exports: a row for each URL."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+import msgspec
+from msgspec import UNSET, Struct, UnsetType
+
+from crawler.model import Capture, Mark, Role, State
+from crawler.views.destination import shown_path, writing
+from crawler.views.export import Exported, ExportOptions
+from crawler.views.pages import page_of, signals_of
+from crawler.views.redirects import Redirects, redirects_of
+from crawler.views.snapshot import Item, Snapshot
+from crawler.views.spreadsheet import Cell, write_sheet
+from crawler.warc.records import warc_date
+
+_FLAGS = {
+    "nofollow": Mark.NOFOLLOW,
+    "noindex": Mark.NOINDEX,
+    "withheld": Mark.WITHHELD,
+    "truncated": Mark.TRUNCATED,
+    "needs-script": Mark.NEEDS_SCRIPT,
+}
+# What JSON leaves as it is but a terminal acts on, in UTF-8: DEL, C1 controls, line separators, direction marks.
+_STEERING = re.compile(rb"\x7f|\xc2[\x80-\x9f]|\xe2(?:\x80[\xa8-\xae]|\x81[\xa6-\xa9])")
+
+
+class Row(Struct, gc=False):
+    """The schema in docs/exports.md."""
+
+    url: str
+    state: State
+    status: int | None
+    type: str | None
+    size: int | None
+    time: str | None
+    depth: int
+    referrer: str | None
+    final_url: str | None
+    title: str | None
+    reason: str | None
+    role: str
+    flags: list[str]
+    signals: tuple[str, ...]
+    text: str | UnsetType | None = UNSET
+
+
+def write_jsonl(job: Snapshot, options: ExportOptions) -> Exported:
+    count, encode = 0, msgspec.json.Encoder().encode
+    pages = blanks = 0
+    with writing(job.folder, options.to) as file:
+        for item, row in rows_of(job):
+            if options.text:
+                page = page_of(job, item)
+                row.text = page.extract_text(options.text) if page else None
+                pages += row.text is not None
+                blanks += row.text == ""
+            file.write(_STEERING.sub(_json_escape, encode(row)) + b"\n")
+            count += 1
+    notes = [f"--text {options.text} found no text in {blanks:,} of {pages:,} pages."] if blanks else []
+    return Exported("jsonl", shown_path(options.to), count, "row", notes)
+
+
+def write_csv(job: Snapshot, options: ExportOptions) -> Exported:
+    header = [name for name in Row.__struct_fields__ if name != "text"]
+    with writing(job.folder, options.to) as file:
+        count = write_sheet(file, header, ([_cell(getattr(row, name)) for name in header] for _, row in rows_of(job)))
+    return Exported("csv", shown_path(options.to), count, "row")
+
+
+def rows_of(job: Snapshot) -> Iterator[tuple[Item, Row]]:
+    referrer_of = lru_cache(1024)(job.row_by_id)
+    with redirects_of(job) as redirects:
+        for item in job.items():
+            if not job.prunes(item.row):
+                referrer = referrer_of(item.row.via)
+                yield item, _row(job, item, referrer.url if referrer else None, redirects)
+
+
+def _row(job: Snapshot, item: Item, referrer: str | None, redirects: Redirects) -> Row:
+    row, answer = item.row, job.last_answer(item)
+    capture = item.capture or answer
+    if answer and answer.status == 304:  # it says that the capture still stands
+        answer = capture
+    return Row(
+        url=row.url,
+        state=row.state,
+        status=answer.status if answer else None,
+        type=capture.media_type if capture and capture.size else None,
+        size=capture.size if capture else None,
+        time=warc_date(capture.at) if capture else None,
+        depth=row.depth,
+        referrer=referrer,
+        final_url=(redirects.final_url(row.url) if capture.location else row.url) if capture else None,
+        title=capture.title if capture and not job.withholds(capture) else None,
+        reason=row.reason,
+        role="page" if row.role & Role.PAGE else "requisite" if row.role & Role.REQUISITE else "sitemap",
+        flags=[*_flags(capture), *(["gone"] if row.gone else [])],
+        signals=signals_of(capture) if capture else (),
+    )
+
+
+def _flags(capture: Capture | None) -> list[str]:
+    return [name for name, bit in _FLAGS.items() if capture.marks & bit] if capture else []
+
+
+def _cell(value: Cell | list[str] | tuple[str, ...]) -> Cell:
+    return " | ".join(value) if isinstance(value, list | tuple) else value
+
+
+def _json_escape(match: re.Match[bytes]) -> bytes:
+    return b"\\u%04x" % ord(match[0].decode())

@@ -1,0 +1,92 @@
+"""Which part of a page is its text: what `--text auto|main|full|SELECTOR` chooses."""
+
+import turbohtml
+from turbohtml import Document, Element
+
+from crawler.errors import UsageError
+
+AUTO, MAIN, FULL = "auto", "main", "full"
+
+_NEVER_SHOWN = "script, style, template"
+_FURNITURE_NAMES = """nav navbar navigation navheader navfooter docnav breadcrumb breadcrumbs menu mainmenu sidebar
+    sphinxsidebar footer site-header site-footer banner skip-link cookie-banner"""
+_NAVIGATION = ", ".join(
+    [
+        "nav, [role=navigation], [role=banner], [role=contentinfo], [role=search], [role=complementary]",
+        ":is(header, footer, aside):not(:is(main, [role=main], article, section) *, [role=note], [role^=doc-])",
+        # A heading or a term can have any id, since that is often made from its words.
+        *(f":is(div, ul, ol, table):is(.{name}, #{name})" for name in _FURNITURE_NAMES.split()),
+        "a.headerlink",
+    ]
+)
+_STRUCTURE = "h1, h2, h3, h4, h5, h6, pre, table"
+_ENOUGH = 0.9  # of the page's prose
+
+
+def checked_choice(choice: str) -> str:
+    try:
+        Element("p").select(choice)
+    except (ValueError, RecursionError) as error:
+        raise UsageError(
+            f"--text cannot be {choice!r}: expected auto, main, full or a CSS selector ({error})."
+        ) from None
+    return choice
+
+
+def chosen_parts(document: Document, choice: str) -> list[Element]:
+    """The elements that hold the text, in order. It takes the rest out of the document as it sees fit."""
+    if choice not in (AUTO, MAIN, FULL):
+        return _outermost(document.remove(_NEVER_SHOWN).select(choice))
+    body = _body_of(document).remove(_NEVER_SHOWN)
+    part = body if choice == FULL else document.main_content() if choice == MAIN else _article_in(body)
+    return [] if part is None else [part]
+
+
+def plain_text(parts: list[Element]) -> str:
+    return "\n\n".join(filter(None, (part.to_text().strip("\n") for part in parts)))
+
+
+def _body_of(document: Document) -> Element:
+    if (body := document.find("body")) is not None:
+        return body
+    # A frameset has only its words for browsers without frames, which the parser leaves as markup.
+    return _body_of(turbohtml.parse("<body>" + "".join(each.text for each in document.select("noframes"))))
+
+
+def _outermost(elements: list[Element]) -> list[Element]:
+    matched = set(elements)
+    return [element for element in elements if matched.isdisjoint(element.ancestors)]
+
+
+def _article_in(body: Element) -> Element:
+    """The main text if it lacks nothing of weight, and else the body without its navigation."""
+    _drop_navigation(body)
+    marked = body.select("main, [role=main]")
+    if len(marked) == 1 and 2 * _prose(marked[0]) > _prose(body):
+        return marked[0]
+    main = body.main_content()
+    if main is None or _prose(main) < _ENOUGH * _prose(body) or 2 * _letters(main) < _letters(body):
+        return body
+    return main if len(main.select(_STRUCTURE)) == len(body.select(_STRUCTURE)) else body
+
+
+def _drop_navigation(body: Element) -> None:
+    # Names mislead, so whatever holds the headline, code or most of the prose is taken for the article.
+    most = _prose(body) / 2
+    furniture = [
+        element
+        for element in _outermost(body.select(_NAVIGATION))
+        if element.select_one("h1, pre, main, [role=main]") is None and _prose(element) <= most
+    ]
+    if sum(map(_letters, furniture)) < _letters(body):
+        for element in furniture:
+            element.extract()
+
+
+def _letters(element: Element) -> int:
+    return len("".join(element.text.split()))
+
+
+def _prose(element: Element) -> int:
+    """How many letters are outside links."""
+    return _letters(element) - len("".join("".join([link.text for link in element.select("a[href]")]).split()))

@@ -1,0 +1,151 @@
+"""The `wacz` export: the WARC files, an index and a page list in one zip, as WACZ 1.1.1 lays them out.
+
+All but the WARC bytes comes from the database, and those are read once.
+"""
+
+import hashlib
+import time
+import zipfile
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from pathlib import PurePosixPath
+from typing import Any
+
+import msgspec
+
+from crawler.errors import JobError
+from crawler.model import Role
+from crawler.store.captures import WarcRow
+from crawler.store.job import WITHHELD_FOLDER
+from crawler.units import show_count
+from crawler.version import VERSION
+from crawler.views.cdxj import Index
+from crawler.views.destination import shown_path, writing
+from crawler.views.export import Exported, ExportOptions
+from crawler.views.pages import page_of
+from crawler.views.scratch import scratch
+from crawler.views.snapshot import Snapshot
+from crawler.warc.places import FILE_SPAN, place
+from crawler.warc.read import file_chunks
+from crawler.warc.records import warc_date
+
+
+class _Package:
+    """A zip that notes the size and checksum of each file put into it."""
+
+    def __init__(self, zip_file: zipfile.ZipFile) -> None:
+        self.resources: list[dict[str, Any]] = []
+        self._zip = zip_file
+
+    def add(self, path: str, chunks: Iterable[bytes], *, size: int | None = None) -> str:
+        """Returns the checksum. Nothing is compressed, so that a replayer can read any range."""
+        entry, checksum = zipfile.ZipInfo(path, time.gmtime()[:6]), hashlib.sha256()
+        entry.external_attr = 0o100644 << 16
+        entry.file_size = size or 0  # by which zipfile decides on ZIP64
+        with self._zip.open(entry, "w", force_zip64=size is None) as member:
+            for chunk in chunks:
+                checksum.update(chunk)
+                member.write(chunk)
+        digest = f"sha256:{checksum.hexdigest()}"
+        self.resources.append(
+            {"name": PurePosixPath(path).name, "path": path, "hash": digest, "bytes": entry.file_size}
+        )
+        return digest
+
+    def add_lines(self, path: str, lines: Iterator[bytes]) -> None:
+        self.add(path, iter(lambda: b"".join(islice(lines, 256)), b""))
+
+    def add_json(self, path: str, value: dict[str, Any]) -> str:
+        data = msgspec.json.format(msgspec.json.encode(value))
+        return self.add(path, [data], size=len(data))
+
+
+class _PageList:
+    """The lines of pages.jsonl. Reading them tells the first page and how many were withheld."""
+
+    def __init__(self, job: Snapshot, text: str | None) -> None:
+        self.first: dict[str, Any] | None = None
+        self.withheld = 0
+        self._job, self._text = job, text
+
+    def lines(self) -> Iterator[bytes]:
+        header = {"format": "json-pages-1.0", "id": "pages", "title": "All Pages", "hasText": bool(self._text)}
+        yield msgspec.json.encode(header) + b"\n"
+        for entry in self._entries():
+            self.first = self.first or entry
+            yield msgspec.json.encode(entry) + b"\n"
+
+    def _entries(self) -> Iterator[dict[str, Any]]:
+        job = self._job
+        for item in job.items():
+            row, capture = item
+            self.withheld += bool(capture and job.withholds(capture))
+            page = page_of(job, item) if row.role & Role.PAGE else None
+            if not (page and capture) or page.noindex or not (page.is_html or row.role & Role.SEED):
+                continue
+            # Opened at the time of its last 304, a page shows the styles and images of that pass.
+            answer = job.last_answer(item)
+            seen = answer if answer and answer.status == 304 else capture
+            entry = {"id": str(row.id), "url": page.url, "ts": _iso(seen.at), "title": page.title or page.url}
+            extras = {"signals": page.signals, "text": self._text and page.extract_text(self._text)}
+            yield entry | {name: value for name, value in extras.items() if value}
+
+
+def write_wacz(job: Snapshot, options: ExportOptions) -> Exported:
+    to, pages = options.to or job.folder.wacz, _PageList(job, options.text)
+    with scratch(Index.TABLES) as database:
+        index = Index(database, job)
+        if not (count := len(index)):
+            return Exported("wacz", None, 0, "capture")
+        with writing(job.folder, to) as file, zipfile.ZipFile(file, "w") as zip_file:
+            package = _Package(zip_file)
+            for warc in _warcs(job):
+                package.add(f"archive/{PurePosixPath(warc.path).name}", _bytes_of(job, warc), size=warc.length)
+            package.add_lines("indexes/index.cdx", index.lines())
+            package.add_lines("pages/pages.jsonl", pages.lines())
+            checksum = package.add_json("datapackage.json", _manifest(job, package.resources, pages.first))
+            package.add_json("datapackage-digest.json", {"path": "datapackage.json", "hash": checksum})
+    note = f"It lacks {show_count(pages.withheld, 'withheld URL')}, which the csv and jsonl exports list."
+    return Exported("wacz", shown_path(to), count, "capture", [note] if pages.withheld else [])
+
+
+def _warcs(job: Snapshot) -> Iterator[WarcRow]:
+    """The files to pack, each with the length that counts."""
+    for warc in job.archive.warcs.values():
+        length = warc.length if job.as_of is None else _length_as_of(job, warc)
+        if length and (job.settings.include_withheld or not warc.path.startswith(WITHHELD_FOLDER)):
+            yield WarcRow(warc.id, warc.path, length)
+
+
+def _length_as_of(job: Snapshot, warc: WarcRow) -> int:
+    sql, start = "SELECT max(id + length) FROM captures WHERE id >= $1 AND id < $2 AND at <= $3", place(warc.id, 0)
+    return int(job.reader.value(sql, start, start + FILE_SPAN, job.as_of) or start) - start
+
+
+def _bytes_of(job: Snapshot, warc: WarcRow) -> Iterator[bytes]:
+    path, size = job.folder.path / warc.path, 0
+    for chunk in file_chunks(path, 0, warc.length):
+        size += len(chunk)
+        yield chunk
+    if size < warc.length:
+        raise JobError(f"{path} is shorter than it was. `crawler resume` fetches what it has lost.")
+
+
+def _manifest(job: Snapshot, resources: list[dict[str, Any]], main_page: dict[str, Any] | None) -> dict[str, Any]:
+    settings = job.settings
+    fields = {
+        "profile": "data-package",
+        "wacz_version": "1.1.1",
+        "title": settings.title or (main_page and main_page["title"]),
+        "contributors": settings.operator and [{"title": settings.operator, "role": "author"}],
+        "software": f"polite-crawler/{VERSION}",
+        "created": _iso(time.time()),
+        "mainPageUrl": main_page and main_page["url"],
+        "mainPageDate": main_page and main_page["ts"],
+        "resources": resources,
+    }
+    return {name: value for name, value in fields.items() if value}
+
+
+def _iso(utc: float) -> str:
+    return f"{warc_date(utc)[:23]}Z"  # to the millisecond, as in the index
