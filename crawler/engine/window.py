@@ -4,7 +4,7 @@ Invariant: a URL's id is `held` from when it is read from the store until its ou
 and a host leaves only when all that it holds is still untouched in its buffers.
 """
 
-import time
+import math
 from collections import defaultdict
 from dataclasses import dataclass, field
 
@@ -161,29 +161,31 @@ class Window:
     def sort_out(self, now: Now, *, others_are_due: bool) -> tuple[list[HostRecord], list[HostRecord]]:
         """Of the hosts that have changed: the records of those that stay, and of those that now leave."""
         crowded = others_are_due and not self.room
-        sent_away = dict(self._gate.scheduler.surplus(now)) if crowded else {}
+        scheduler = self._gate.scheduler
+        sent_away = dict(scheduler.surplus(now)) if crowded else {}
         touched, self._touched = self._touched | set(sent_away), set()
-        staying, leaving, real_now = [], [], time.monotonic()
+        staying, leaving = [], []
         for host in touched:
-            turn = self._gate.scheduler.plan(host, now)
             share_is_spent = host.turns >= (1 if self._rules_size > MAX_RULES else SHARE)
-            is_idle = turn is None or turn.at - now.mono > self._distant
-            if (is_idle or host in sent_away or (crowded and share_is_spent)) and self._may_leave(host):
-                record = record_of(host, turn, self._settings, now)
+            makes_way = host in sent_away or (crowded and share_is_spent)
+            is_idle = not scheduler.is_due_by(host, now.mono + self._distant)
+            if (is_idle or makes_way) and self._may_leave(host):
+                record = record_of(host, scheduler.plan(host, now), self._settings, now)
                 leaving.append(replace(record, due_at=now.as_utc(sent_away[host])) if host in sent_away else record)
                 self._remove(host)
                 continue
             if host in sent_away:
-                self._gate.scheduler.review(host, now)
-            is_routine = host.health.error is None and host.gap_at(now.utc) < 2
-            if (
-                not is_routine
-                or self._settings.max_pages_per_host
-                or real_now - self._saved_at.get(host, 0) > SAVE_EVERY
-            ):
-                self._saved_at[host] = real_now
-                staying.append(record_of(host, turn, self._settings, now))
+                scheduler.review(host, now)
+            if self._is_worth_saving(host, now):
+                self._saved_at[host] = now.mono
+                staying.append(record_of(host, scheduler.plan(host, now), self._settings, now))
         return staying, leaving
+
+    def _is_worth_saving(self, host: Host, now: Now) -> bool:
+        """After a kill every host waits a full gap anyway, so a short gap need not be saved each time."""
+        if host.health.error or host.health.latency > 1 or self._settings.max_pages_per_host:
+            return True
+        return now.mono + host.gap_at(now.utc) - self._saved_at.get(host, -math.inf) > SAVE_EVERY
 
     def _may_leave(self, host: Host) -> bool:
         return not host.is_busy and all(

@@ -60,6 +60,7 @@ class Host:
         self.turns = 0
         self._settings = settings
         self._paces: list[Pace] = []  # of the origins that set a rate
+        self._keeps_hours = False  # some rule depends on the time of day
 
     def site(self, origin: str) -> Site:
         if origin not in self.sites:
@@ -68,8 +69,9 @@ class Host:
 
     def learn(self, robots: Robots, rules: AgentRules | None) -> None:
         site = self.site(robots.origin)
-        site.robots, site.rules = robots, rules
+        site.robots, site.rules, site.cleared = robots, rules, None
         self._paces = [each.pace for each in self.sites.values() if each.pace.sets_rate]
+        self._keeps_hours = any(each.pace.next_change(0) < math.inf for each in self.sites.values())
 
     @property
     def is_busy(self) -> bool:
@@ -83,26 +85,26 @@ class Host:
 
     def plan(self, now: Now, *, probe: bool = False) -> Turn | None:
         """The next thing to do, or None until a request ends or more URLs come."""
-        if self.is_learning:
+        width = 1 if self._paces or self.health.error else self._settings.per_host
+        if self.is_learning or self.lanes.busy >= width:
             return None
-        turns = [turn for site in self.sites.values() if (turn := self._plan_site(site, now))]
-        if not turns:
-            return None
-        turn = turns[0] if len(turns) == 1 else min(turns, key=_urgency)
-        if turn.action is Action.FETCH and (probe or self.health.is_on_last_strike):
+        turn = None
+        for site in self.sites.values():
+            other = self._plan_site(site, now, self.lanes.rested_since(width))
+            if other and (turn is None or _urgency(other) < _urgency(turn)):
+                turn = other
+        if turn and (probe or self.health.is_on_last_strike) and turn.action is Action.FETCH:
             return self._as_probe(turn)
         return turn
 
-    def _plan_site(self, site: Site, now: Now) -> Turn | None:
+    def _plan_site(self, site: Site, now: Now, rested_since: float) -> Turn | None:
         task = site.queue[0] if site.queue else None
         if task and (refusal := site.address_refusal(task)):
             return Turn(Action.SKIP, now.mono, self, site, task, refusal=refusal)
         if self._pages_left(task) <= self.lanes.busy:
             # A page in flight may yet turn out to be a redirect, which does not count.
             return None if self.lanes.busy else Turn(Action.SKIP, now.mono, self, site, task, refusal=_OVER)
-        width = 1 if self._paces or self.health.error else self._settings.per_host
-        rested_since = self.lanes.rested_since(width)
-        if self.health.aside or rested_since == math.inf or not (task or site.errands):
+        if self.health.aside or not (task or site.errands):
             return None
         at = self._earliest(site, now, rested_since, max(now.mono, self.health.paused_until))
         if site.errands:
@@ -112,8 +114,9 @@ class Host:
         utc = now.as_utc(at)
         if is_trusted(site.robots, utc, self.gap_at(utc)):
             # These rules will still hold at the URL's turn, so a refusal need not wait for it.
-            if refusal := site.rule_refusal(task.url, self._settings.purpose):
+            if task is not site.cleared and (refusal := site.rule_refusal(task.url, self._settings.purpose)):
                 return Turn(Action.SKIP, now.mono, self, site, task, refusal=refusal)
+            site.cleared = task
             return Turn(Action.FETCH, at, self, site, task)
         if site.robots.redirect:
             return None
@@ -122,6 +125,8 @@ class Host:
 
     def _earliest(self, site: Site, now: Now, rested_since: float, at: float) -> float:
         """The first moment from `at` with the window open and the gap then in force over."""
+        if not self._keeps_hours:
+            return max(at, rested_since + self.gap_at(now.utc))
         give_up = at + 2 * DAY  # the days repeat, so whoever waits longer plans again
         while at < give_up:
             utc = now.as_utc(at)

@@ -65,6 +65,9 @@ class Scheduler:
         if host not in self._in_line and (turn := self.plan(host, now)):
             self._wake(host, turn.at)
 
+    def is_due_by(self, host: Host, time: float) -> bool:
+        return host in self._in_line or self._entries.get(host, math.inf) <= time
+
     @property
     def next_time(self) -> float:
         return max(self._heap[0][0], self.outage.next_probe) if self._heap else math.inf

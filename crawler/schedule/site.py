@@ -18,6 +18,7 @@ class Site:
     robots: Robots
     rules: AgentRules | None = None
     queue: deque[Task] = field(default_factory=deque)
+    cleared: Task | None = None  # the last that these rules allowed, so as not to match it again
     errands: dict[str, Robots] = field(default_factory=dict)  # robots.txt redirects that lead here
     addresses: tuple[str, ...] = ()
     addresses_until: float = -math.inf
