@@ -1,5 +1,6 @@
 """References in CSS. Finding them is rewriting them with a function that changes nothing."""
 
+import codecs
 import re
 from collections.abc import Callable
 
@@ -8,22 +9,39 @@ import webencodings
 
 Replace = Callable[[str], str | None]  # from a reference as written to its stand-in; None keeps it
 
-_STRING = r""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'"""
+_STRING = r"""(?P<quote>["'])(?:(?!(?P=quote))[^\\\n]|\\.)*+(?P<string>(?P=quote))?"""
 # An unclosed comment or string runs to its end at once, so that no text is scanned twice.
 _TOKEN = re.compile(
-    rf"""/\*.*?(?:\*/|\Z)|(?P<string>{_STRING})|["'][^\n]*+"""
+    rf"""/\*.*?(?:\*/|\Z)|{_STRING}|url\(\s*+(?!["'])(?:[^)\\]|\\.)*+\)?|\\."""
     r"|(?P<open>(?:image-set)?\()|(?P<close>\))|(?P<namespace>@namespace[^;]*+)",
     re.IGNORECASE | re.DOTALL,
 )
 _MISREAD = re.compile(r"image-set\(|@namespace", re.IGNORECASE)
-_CHARSET = re.compile(rb'@charset "([^"]{1,40})";')
+_DECLARATION = re.compile(rb"""(?:@charset |<\?xml[^<>]{1,60}?encoding\s*=\s*)["']([\w.:-]{1,40})["']""")
+
+
+def declared_encoding(data: bytes, charset: str | None) -> webencodings.Encoding | None:
+    """What the header or the start of a stylesheet, script or SVG file says that it is in."""
+    if data.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return webencodings.UTF8  # any will do: decoding heeds the mark
+    if encoding := webencodings.lookup(charset or ""):
+        return encoding
+    own = (declared := _DECLARATION.match(data)) and webencodings.lookup(declared[1].decode())
+    return webencodings.UTF8 if own and own.name.startswith("utf-16") else own  # it was just read as ASCII
+
+
+def undeclared_codec(data: bytes) -> str:
+    """A codec that gives the same bytes back."""
+    try:
+        data.decode()
+    except UnicodeDecodeError:
+        return "latin-1"
+    return "utf-8"
 
 
 def decode_css(data: bytes, charset: str | None) -> str:
-    declared = _CHARSET.match(data)
-    label = charset or (declared and declared[1].decode("latin-1")) or ""
-    text: str = webencodings.decode(data, webencodings.lookup(label) or webencodings.UTF8)[0]
-    return text
+    encoding = declared_encoding(data, charset)
+    return str(webencodings.decode(data, encoding)[0]) if encoding else data.decode(undeclared_codec(data))
 
 
 def rewrite_css(css: str, replace: Replace) -> str:
@@ -47,7 +65,7 @@ def plain_css(css: str) -> tuple[str, set[str]]:
         elif token["close"] and len(in_image_set) > 1:
             in_image_set.pop()
         elif token["namespace"]:
-            namespaces.update(re.findall(r"""url\(\s*["']?([^"')\s]*)""", token[0]))
+            namespaces.update(re.findall(r"""url\(\s*+["']?([^"')\s]*)""", token[0], re.IGNORECASE))
         elif token["string"] and in_image_set[-1]:
             return f"url({token[0]})"
         return token[0]

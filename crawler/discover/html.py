@@ -8,16 +8,19 @@ import turbohtml
 from turbohtml import Document, Element
 
 from crawler.discover.css import Replace, plain_css
-from crawler.discover.scripts import rewrite_imports
+from crawler.discover.scripts import rewrite_import_map, rewrite_imports
 
 _LAZY = ("data-src", "data-lazy-src", "data-original", "data-lazy", "data-poster", "data-bg")
 _LAZY_SETS = ("data-srcset", "data-lazy-srcset")
 _MEDIA = ("img", "source", "video", "audio", "iframe")
 # The places that turbohtml's own link walk does not know.
-_EXTRAS = ", ".join(
-    [*(f"[{name}]" for name in _LAZY + _LAZY_SETS), "iframe[srcdoc]", 'script[type="module" i]:not([src])']
+_LAZY_ELEMENTS = ", ".join(f"[{name}]" for name in _LAZY + _LAZY_SETS)
+_INLINE_SCRIPTS = {"module": rewrite_imports, "importmap": rewrite_import_map}
+_MAX_NESTING = 3
+_LOOKS_LIKE_FILE = re.compile(r"[^\s{}<>./]*+[./][^\s{}<>]++")
+_SELF_CLOSED = re.compile(
+    rb"<(?!(?:area|base|br|col|embed|hr|img|input|link|meta|param|source|track|wbr)[\s/])(\w++)([^<>]*+)(?<=/)>"
 )
-_LOOKS_LIKE_FILE = re.compile(r"[^\s{}<>]*[./][^\s{}<>]+")
 _NEEDED_RELS = re.compile(r"stylesheet|icon|manifest|preload|startup-image", re.IGNORECASE)
 _PAGE_RELS = re.compile(r"\b(?:next|prev|previous)\b", re.IGNORECASE)
 _NOT_FETCHED = frozenset(["action", "formaction", "ping", "cite", "longdesc", "codebase", "archive"])
@@ -31,9 +34,18 @@ class Use(Enum):
     REQUISITE = auto()
 
 
-def parse_html(data: bytes, charset: str | None, *, for_rewriting: bool = False) -> Document:
+def parse_html(data: bytes, charset: str | None, *, for_rewriting: bool = False, xhtml: bool = False) -> Document:
+    if xhtml:  # read as HTML, `<script/>` would swallow the rest of the page
+        data = _SELF_CLOSED.sub(lambda tag: b"<%s%s></%s>" % (tag[1], tag[2][:-1], tag[1]), data)
     try:
-        return turbohtml.parse(data, encoding=charset, positions=False, source_locations=for_rewriting)
+        return turbohtml.parse(
+            data,
+            encoding=charset,
+            detect_encoding=True,
+            positions=False,
+            source_locations=for_rewriting,
+            allow_declarative_shadow_roots=False,  # a shadow root is neither searched nor written back
+        )
     except LookupError:  # browsers ignore a label that they do not know
         return parse_html(data, None, for_rewriting=for_rewriting)
 
@@ -55,17 +67,32 @@ def references(document: Document, *, requisites: bool) -> dict[Use, list[str]]:
     if (refresh := document.meta_refresh()) and refresh[1]:
         links.append(refresh[1])
     if requisites:
-        namespaces = _make_css_plain(document)
-        needed += [url for url in _requisites(document) if url not in namespaces]
-        _rewrite_extras(document, needed.append)
+        _find_requisites(document, needed)
     return found
 
 
-def rewrite(document: Document, replace: Replace) -> None:
+def rewrite(document: Document, replace: Replace, nesting: int = 0) -> None:
     """Pass every reference in the document through `replace`, whether or not a crawl would fetch it."""
     namespaces = _make_css_plain(document)
-    document.rewrite_links(lambda url: None if url in namespaces else replace(url))
+    document.rewrite_links((lambda url: None if url in namespaces else replace(url)) if namespaces else replace)
     _rewrite_extras(document, replace)
+    for frame, inner in _embedded(document, nesting):
+        rewrite(inner, replace, nesting + 1)
+        frame.attrs["srcdoc"] = inner.html
+
+
+def _find_requisites(document: Document, needed: list[str], nesting: int = 0) -> None:
+    namespaces = _make_css_plain(document)
+    needed += [url for url in _requisites(document) if url not in namespaces]
+    _rewrite_extras(document, needed.append)
+    for _, inner in _embedded(document, nesting):
+        _find_requisites(inner, needed, nesting + 1)
+
+
+def _embedded(document: Document, nesting: int) -> Iterator[tuple[Element, Document]]:
+    for frame in list(document.iter_elements("iframe")):
+        if (markup := frame.attr("srcdoc")) and nesting < _MAX_NESTING:
+            yield frame, turbohtml.parse(markup, positions=False)
 
 
 def _requisites(node: Document) -> Iterator[str]:
@@ -94,16 +121,12 @@ def _make_css_plain(document: Document) -> set[str]:
     return namespaces
 
 
-def _rewrite_extras(document: Document, replace: Replace, nesting: int = 0) -> None:
-    for element in document.select(_EXTRAS):
-        if element.tag == "script":
-            if (code := rewrite_imports(element.text, replace)) != element.text:
-                element.text = code
-        elif (markup := element.attr("srcdoc")) and nesting < 3:
-            inner = turbohtml.parse(markup, positions=False)
-            _rewrite_embedded(inner, replace)
-            _rewrite_extras(inner, replace, nesting + 1)
-            element.attrs["srcdoc"] = inner.html
+def _rewrite_extras(document: Document, replace: Replace) -> None:
+    for script in list(document.iter_elements("script")):
+        rewrite_code = _INLINE_SCRIPTS.get((script.attr("type") or "").lower())
+        if rewrite_code and (code := rewrite_code(script.text, replace)) != script.text:
+            script.text = code
+    for element in document.select(_LAZY_ELEMENTS):
         for name in _LAZY + _LAZY_SETS:
             value = element.attr(name)
             # Other elements use these names for anything at all.
@@ -112,11 +135,6 @@ def _rewrite_extras(document: Document, replace: Replace, nesting: int = 0) -> N
                 stand_in = Element("img", {standard: value})
                 stand_in.rewrite_links(replace)
                 element.attrs[name] = stand_in.attr(standard)
-
-
-def _rewrite_embedded(inner: Document, replace: Replace) -> None:
-    needed = set(_requisites(inner))
-    inner.rewrite_links(lambda url: replace(url) if url in needed else None)
 
 
 def metas(document: Document) -> Iterator[tuple[str, str]]:

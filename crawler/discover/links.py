@@ -25,6 +25,11 @@ class Base:
     def of_page(cls, document: Document, url: str) -> "Base":
         return cls(document.base_url(url), document.encoding)
 
+    @property
+    def neighbourhood(self) -> tuple[str, object]:
+        """Equal for two bases under which every reference that has a path means the same."""
+        return self.url.partition("#")[0].partition("?")[0].rpartition("/")[0], self._query_encoding
+
     def locate(self, reference: str) -> str | None:
         if self._query_encoding and not reference.isascii():
             # Browsers send a path as UTF-8, but a query in the page's own encoding.

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Callable
 
 from crawler.discover.css import Replace
 
@@ -12,6 +13,7 @@ _MODULE_TOKEN = re.compile(
     re.DOTALL,
 )
 _ANY_IMPORT = re.compile(r"""(?:import|from)\s*["'](?:\.{0,2}/|http)""")
+_MAPPED_MODULE = re.compile(r'(:\s*+)("(?:\.{0,2}/|https?:)[^"\n]*+(?<!/)")')  # one that ends in a slash is a prefix
 _MANIFEST_SOURCE = re.compile(r'("src"\s*:\s*)("(?:[^"\\\n]|\\.)*+")')
 
 
@@ -21,21 +23,32 @@ def rewrite_imports(code: str, replace: Replace) -> str:
     def respell(token: re.Match[str]) -> str:
         if not token["url"] or (new := replace(token["url"])) is None:
             return token[0]
-        # Without a leading dot, a relative URL would read as a bare name.
-        new = new if re.match(r"\.{0,2}/|https?:", new) else f"./{new}"
-        return token[0][: token.start("quote") - token.start()] + json.dumps(new).replace("<", "%3C")
+        return token[0][: token.start("quote") - token.start()] + _specifier(new)
 
     return _MODULE_TOKEN.sub(respell, code) if _ANY_IMPORT.search(code) else code
 
 
+def rewrite_import_map(import_map: str, replace: Replace) -> str:
+    """Rewrite the URLs that bare names stand for."""
+    return _rewrite_json(_MAPPED_MODULE, import_map, replace, _specifier)
+
+
 def rewrite_manifest(manifest: str, replace: Replace) -> str:
     """Rewrite the icons and screenshots of a web app manifest."""
+    return _rewrite_json(_MANIFEST_SOURCE, manifest, replace, json.dumps)
 
+
+def _specifier(url: str) -> str:
+    # Without a leading dot, a relative URL would read as a bare name.
+    return json.dumps(url if re.match(r"\.{0,2}/|\w+:", url) else f"./{url}").replace("<", "%3C")
+
+
+def _rewrite_json(place: re.Pattern[str], text: str, replace: Replace, spell: Callable[[str], str]) -> str:
     def respell(match: re.Match[str]) -> str:
         try:
             new = replace(json.loads(match[2]))
         except ValueError:
             new = None
-        return match[0] if new is None else match[1] + json.dumps(new)
+        return match[0] if new is None else match[1] + spell(new)
 
-    return _MANIFEST_SOURCE.sub(respell, manifest)
+    return place.sub(respell, text)
