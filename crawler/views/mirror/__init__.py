@@ -1,0 +1,79 @@
+"""The offline copy: `site/HOST/PATH`, with links that work from disk."""
+
+import hashlib
+import os
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from crawler.errors import UsageError
+from crawler.units import MIB
+from crawler.views.export import Exported, ExportOptions
+from crawler.views.mirror.copier import Setup
+from crawler.views.mirror.crew import Crew
+from crawler.views.mirror.disk import Disk
+from crawler.views.mirror.manifest import Manifest, open_manifest
+from crawler.views.mirror.notes import Notes
+from crawler.views.mirror.pages import front_page
+from crawler.views.mirror.plan import Plan
+from crawler.views.mirror.registry import FRONT_PAGE
+from crawler.views.snapshot import Snapshot
+
+# Less work than both of these is done before another process would have started.
+_MANY_FILES, _MANY_BYTES = 500, 16 * MIB
+
+
+def write_mirror(job: Snapshot, options: ExportOptions) -> Exported:
+    root = options.to or job.folder.site
+    if root.exists() and not root.is_dir():
+        raise UsageError(f"{root} is a file, and an offline copy needs a folder. Choose another --to.")
+    if job.as_of is not None and not any(capture for _, capture in job.items()):
+        return Exported("mirror", str(root), 0, "file", ["Nothing had been captured by that time."])
+    is_own = root.resolve() == job.folder.site.resolve()
+    root.mkdir(parents=True, exist_ok=True)
+    manifest_path = job.folder.path / "site.db" if is_own else root / ".mirror.db"
+    disk, notes, settings = Disk(str(root)), Notes(), job.settings
+    warcs = list(job.archive.warcs.values())
+    setup = Setup(job.folder.path, warcs, root, manifest_path, settings.max_page_size, settings.max_file_size)
+    with open_manifest(manifest_path, disk) as manifest:
+        plan = Plan(job, manifest.database, notes)
+        if not is_own:
+            _refuse_to_overwrite(job, root, manifest, plan)
+        disk.sweep()
+        with Crew(setup, manifest.database, _others(settings.workers, *manifest.commit_plan())) as crew:
+            for orders in manifest.rounds():
+                receipts = crew.copy(orders)
+                manifest.record(receipts)
+                for receipt in receipts:
+                    if receipt.problem:
+                        notes.add("damaged", f"{receipt.path}: {receipt.problem}")
+        _write_front_page(settings.title, plan, manifest, disk)
+        count, needing_server = manifest.finish()
+    return Exported("mirror", str(root), count, "file", notes.lines(root, needing_server))
+
+
+def _refuse_to_overwrite(job: Snapshot, root: Path, manifest: Manifest, plan: Plan) -> None:
+    started_at = job.reader.value("SELECT started_at FROM passes WHERE number = 1")
+    owner = manifest.adopt(started_at)
+    if owner not in (None, started_at):
+        raise UsageError(f"{root} holds the copy of another job. Choose another --to.")
+    for name in plan.registry.new_hosts + ([] if owner else [FRONT_PAGE]):
+        if os.path.lexists(root / name):
+            raise UsageError(f"{root / name} is in the way, and is no part of this copy. Choose another --to.")
+
+
+def _others(workers: int | None, files: int, size: int) -> int:
+    if files < _MANY_FILES and (size < _MANY_BYTES or files < 50):
+        return 0
+    return min((os.cpu_count() or 1) - 1, 4) if workers is None else workers
+
+
+def _write_front_page(title: str | None, plan: Plan, manifest: Manifest, disk: Disk) -> None:
+    def chunks() -> Iterator[bytes]:
+        return map(str.encode, front_page(title, plan.entrances(), plan.withheld()))
+
+    digest = hashlib.sha256()
+    for chunk in chunks():
+        digest.update(chunk)
+    if not manifest.is_current(FRONT_PAGE, digest.hexdigest()):
+        manifest.record_own(FRONT_PAGE, digest.hexdigest(), disk.put(FRONT_PAGE, chunks(), time.time()))

@@ -1,0 +1,114 @@
+"""From a URL to a file name that Windows, macOS and Linux all accept."""
+
+import hashlib
+import mimetypes
+import re
+import unicodedata
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import count
+from urllib.parse import unquote
+
+LONGEST_NAME = 100  # bytes
+LONGEST_FOLDER = 110  # characters; with a name, that leaves Windows' 260 some room for the copy's own place
+
+# From disk, a browser knows a file's type by its ending alone. The first ending is the one to add.
+_ENDINGS = {
+    media_type: tuple(endings.split())
+    for media_types, endings in [
+        ("text/html application/xhtml+xml", ".html"),
+        ("text/css", ".css"),
+        ("text/javascript application/javascript application/x-javascript", ".js .mjs"),
+        ("image/svg+xml", ".svg"),
+        ("image/png", ".png"),
+        ("image/jpeg", ".jpg .jpeg"),
+        ("image/gif", ".gif"),
+        ("image/webp", ".webp"),
+        ("image/avif", ".avif"),
+        ("font/woff", ".woff"),
+        ("font/woff2", ".woff2"),
+        ("application/pdf", ".pdf"),
+    ]
+    for media_type in media_types.split()
+}
+# Endings that name the server's program, or that would make a page of what was served as plain data.
+_MISLEADING = re.compile(r"\.(?:php\d?|aspx?|ashx|jsp|cgi|cfm|do|[sxpm]?html?|xht|mht|svgz?)")
+_ENDING = re.compile(r"\.[A-Za-z0-9]{1,12}\Z")
+# A leading dot would hide the file, or give the site a say in .git or .htaccess.
+_UNPORTABLE = re.compile(r'[<>:"/\\|?*]|\A[. ]|[. ]\Z')
+_DEVICE = re.compile(r"(?:con|prn|aux|nul|conin\$|conout\$|(?:com|lpt)[\d¹²³]) *(?:\.|\Z)", re.IGNORECASE)
+
+
+def folded(path: str) -> str:
+    """What is equal for two paths that some file system takes for one."""
+    return unicodedata.normalize("NFC", unicodedata.normalize("NFD", path).upper().casefold())
+
+
+@lru_cache(maxsize=1024)
+def folder_names(folder_url: str) -> tuple[str, ...]:
+    """The host's folder, and those below it."""
+    _, _, host, *segments = folder_url.removesuffix("/").split("/")
+    names = [_portable(host.replace(":", "+")), *(_portable(_unescaped(segment)) for segment in segments)]
+    length = 0
+    for depth, name in enumerate(names):
+        length += len(name) + 1
+        if length > LONGEST_FOLDER:
+            return (*names[:depth], _tag(folder_url))
+    return tuple(names)
+
+
+def file_name(url: str, media_type: str) -> tuple[str, str]:
+    """The name that a URL would like, as stem and ending."""
+    path, mark, query = url.partition("?")
+    stem = _unescaped(path.rpartition("/")[2]) or "index"
+    own = match[0] if (match := _ENDING.search(stem)) else ""
+    ending = _ending(own, media_type)
+    stem = stem.removesuffix(ending) + (f"@{_unescaped(query)}" if mark else "")
+    return _portable(stem, LONGEST_NAME - len(ending)), ending
+
+
+def choices(stem: str, ending: str, owner: str) -> Iterator[str]:
+    """The name, and then others without end for when it is taken."""
+    yield stem + ending
+    for attempt in count():
+        yield _tagged(stem, f"{attempt} {owner}", LONGEST_NAME - len(ending)) + ending
+
+
+def _ending(own: str, media_type: str) -> str:
+    if fitting := _ENDINGS.get(media_type):
+        return own if own in fitting else fitting[0]
+    if own and not _MISLEADING.fullmatch(own.lower()):
+        return own
+    if not own and media_type == "application/octet-stream":
+        return ""
+    return _usual_ending(media_type) or (".bin" if own else "")
+
+
+@lru_cache(maxsize=256)
+def _usual_ending(media_type: str) -> str | None:
+    return mimetypes.MimeTypes().guess_extension(media_type)  # Python's own table, not this machine's
+
+
+def _unescaped(text: str) -> str:
+    try:
+        return unicodedata.normalize("NFC", unquote(text, errors="strict"))
+    except UnicodeDecodeError:
+        return text
+
+
+def _portable(name: str, room: int = LONGEST_NAME) -> str:
+    if not name.isprintable():
+        name = "".join(letter if letter.isprintable() else "_" for letter in name)
+    name = _UNPORTABLE.sub("_", name) or "_"
+    if _DEVICE.match(name):
+        name = f"_{name}"
+    return name if len(name.encode()) <= room else _tagged(name, name, room)
+
+
+def _tagged(name: str, source: str, room: int) -> str:
+    tag = f"-{_tag(source)}"
+    return name.encode()[: room - len(tag)].decode(errors="ignore") + tag
+
+
+def _tag(text: str) -> str:
+    return hashlib.blake2s(text.encode(), digest_size=4).hexdigest()
