@@ -70,9 +70,10 @@ class Window:
         return bool(self._touched or self._maybe_hungry)
 
     def touch(self, host: Host) -> None:
-        """Something about an active host has changed."""
-        self._touched.add(host)
-        self._maybe_hungry.add(host)
+        """Something about a host has changed."""
+        if self.hosts.get(host.name) is host:  # the answer to a probe can come after its host has left
+            self._touched.add(host)
+            self._maybe_hungry.add(host)
 
     def has_more(self, origin: str) -> bool:
         """Note new URLs in the store. Returns whether the origin was already active."""

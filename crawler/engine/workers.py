@@ -92,7 +92,6 @@ class Digester:
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         self._recipe = recipe
         self._wanted = min(cores - 1, 4) if workers is None else workers
-        self._may_isolate = workers != 0
         self._workers: list[Worker] = []
         self._starting: list[asyncio.Task[None]] = []
         self._heavy: Worker | None = None
@@ -111,7 +110,9 @@ class Digester:
             return _unwrap(await worker.ask((response, role, True)))
         except WorkerDiedError:
             self._workers = [each for each in self._workers if each is not worker]
-        except TooHeavyError:
+        except JobError:
+            raise
+        except Exception:  # too heavy, or a page that trips a parser, which must not end the crawl
             pass
         return await self._digest_apart(response, role)
 
@@ -132,8 +133,6 @@ class Digester:
     async def _digest_apart(self, response: Response, role: int) -> Digest:
         """One at a time, in a process whose death costs only this page's links."""
         async with self._heavy_turn:
-            if not self._may_isolate:
-                return await asyncio.to_thread(digest, response, role, self._recipe)
             try:
                 self._heavy = self._heavy or await Worker.start(self._recipe)
                 return _unwrap(await asyncio.wait_for(self._heavy.ask((response, role, False)), HEAVY_TIMEOUT))
@@ -142,7 +141,7 @@ class Digester:
                     await self._heavy.stop()
                 self._heavy = None
         result = await asyncio.to_thread(digest, response, 0, self._recipe)
-        result.contents.note = "its links could not be read: parsing took too much time or memory"
+        result.contents.note = "its links could not be read: parsing failed, or took too much time or memory"
         return result
 
     async def close(self) -> None:

@@ -141,9 +141,12 @@ class Writer:
             self.window.keep_only_requisites()
             await hosts.keep_only_requisites(self._store, urls.REQUISITE_RANK)
         if self._has_news:
-            for copy in await self._store.take_news(self._job.run.id):
+            news = await self._store.take_news(self._job.run.id)
+            for copy in news:
                 self._gate.learn(copy)
                 self.window.note_rules(copy)
+                self.window.has_more(copy.origin)
+            await hosts.wake(self._store, {host_of(copy.origin) for copy in news} - self.window.hosts.keys(), now.utc)
 
     async def _save_hosts(self, now: Now) -> None:
         staying, leaving = self.window.sort_out(now, others_are_due=self.next_due <= now.utc)

@@ -4,9 +4,8 @@ Apart, they cannot leak through a public suffix, and one busy site cannot push o
 """
 
 import hashlib
-import http.cookiejar
-import io
 import os
+import re
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -17,7 +16,13 @@ from yarl import URL
 from crawler.errors import JobError, UsageError
 from crawler.inputs.text import read_text
 from crawler.lru import Lru
-from crawler.urls import domain_of, host_of
+from crawler.urls import domain_of, host_of, name_of, resolve
+
+# The standard library's reader refuses files that curl and browsers' add-ons write.
+_COOKIE_LINE = re.compile(
+    r"\.?(?P<name>\S+)\t(?P<subdomains>\w+)\t(?P<path>[^\t]*)\t(?P<secure>\w+)\t"
+    r"(?:(?P<expires>\d{1,19})(?:\.\d*)?|-1)?\t(?P<key>[^\t]*)(?:\t(?P<value>[^\t]*))?\t*"
+)
 
 
 class Cookies:
@@ -40,21 +45,20 @@ class Cookies:
 
     def add_file(self, path: str) -> None:
         """Take in a cookies.txt file, as browsers' add-ons, curl and wget write it."""
-        lines = [line.strip("\r\n") for line in read_text(path).splitlines()]
-        cookies = http.cookiejar.MozillaCookieJar()
-        try:
-            # Going through the file's text spares it the comment that `load` wants as a first line.
-            source = io.StringIO("\n".join(["# Netscape HTTP Cookie File", *lines]))
-            cookies._really_load(source, path, True, True)  # type: ignore[attr-defined]
-        except http.cookiejar.LoadError:  # its message would show a cookie
-            raise UsageError(f"{path} is not a cookies.txt file: seven fields to a line, between tabs.") from None
-        for cookie in cookies:
-            name = cookie.domain.lstrip(".")
-            line = f"{cookie.name}={cookie.value or ''}; Path={cookie.path}"
-            line += f"; Domain={name}" if cookie.domain_specified else ""
-            line += f"; Max-Age={cookie.expires - int(time.time())}" if cookie.expires else ""
-            line += "; Secure" if cookie.secure else ""
-            self.accept(domain_of(host_of(f"https://{name}/")), URL(f"https://{name}/"), [line])
+        for number, line in enumerate(read_text(path).splitlines(), 1):
+            line = line.removeprefix("#HttpOnly_")
+            if not line.strip() or line.startswith("#"):
+                continue
+            fields = _COOKIE_LINE.fullmatch(line)
+            url = fields and resolve(f"https://{fields['name']}/")
+            if not fields or not url:  # the message must not show a cookie
+                raise UsageError(f"{path}, line {number}: expected the seven fields of a cookies.txt, between tabs.")
+            cookie = f"{fields['key']}={fields['value'] or ''}; Path={fields['path']}"
+            cookie += f"; Domain={name_of(url)}" if fields["subdomains"].upper() == "TRUE" else ""
+            cookie += "; Secure" if fields["secure"].upper() == "TRUE" else ""
+            if expires := int(fields["expires"] or 0):
+                cookie += f"; Max-Age={expires - int(time.time())}"
+            self.accept(domain_of(host_of(url)), URL(url, encoded=True), [cookie])
 
     def save(self) -> None:
         while self._folder and self._unsaved:

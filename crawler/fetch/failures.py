@@ -19,8 +19,8 @@ def describe(error: BaseException, *, was_sent: bool) -> Failure:
     while causes[-1].__cause__:
         causes.append(causes[-1].__cause__)
     for cause in causes:
-        if isinstance(cause, ssl.SSLCertVerificationError):
-            return Failure(Trouble.BAD_TLS, f"bad certificate: {cause.verify_message}")
+        if objection := getattr(cause, "verify_message", None):
+            return Failure(Trouble.BAD_TLS, f"bad certificate: {objection}")
         if isinstance(cause, aiohttp.ClientHttpProxyError):
             return Failure(Trouble.REFUSED, f"the proxy answered {cause.status}")
     root = causes[-1]

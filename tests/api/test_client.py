@@ -4,9 +4,7 @@ import gzip
 import pytest
 
 from crawler import Client, DisallowedError, FetchError, UsageError
-from tests.support.web import Reply, in_turn, page, redirect, text
-
-ANY = "User-agent: *\n"
+from tests.support.web import ANY, Reply, in_turn, page, redirect, text
 
 
 @pytest.fixture

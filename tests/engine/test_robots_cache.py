@@ -6,13 +6,7 @@ import pytest
 
 from crawler.model import Ending, State
 from crawler.units import DAY, HOUR
-from tests.support.web import Reply, in_turn, page, redirect, text
-
-ANY = "User-agent: *\n"
-
-
-def fan(count):
-    return {"/": page(*(f"/{n}" for n in range(count))), "*": page()}
+from tests.support.web import ANY, Reply, fan, in_turn, page, redirect, text
 
 
 async def test_a_disallowed_url_is_never_asked_for_and_its_line_is_recorded(web):

@@ -12,6 +12,8 @@ from crawler.store.job import JobFolder
 from crawler.views.snapshot import snapshot_of
 from tests.support.clock import SkippingClock
 
+ANY = "User-agent: *\n"
+
 
 @dataclass
 class Reply:
@@ -37,6 +39,16 @@ def text(body, **reply):
 
 def redirect(to, status=302, **headers):
     return Reply(status=status, headers={"Location": to, **headers})
+
+
+def fan(count, **reply):
+    """Routes: a front page that links to /0, /1, …, and a page at every path."""
+    return {"/": page(*(f"/{n}" for n in range(count)), **reply), "*": page(**reply)}
+
+
+def most_at_once(*sites):
+    hits = [hit for site in sites for hit in site.hits]
+    return max(sum(other.start <= hit.start < other.end for other in hits) for hit in hits)
 
 
 def in_turn(*replies):

@@ -1,0 +1,175 @@
+"""TLS, cookies, secrets, proxies and private addresses, over real sockets."""
+
+import base64
+import gzip
+import stat
+
+import pytest
+import trustme
+
+from crawler import UsageError
+from crawler.model import State
+from crawler.version import VERSION
+from tests.support.web import Reply, fan, page, redirect, text
+
+
+def everything_in(job):
+    files = [path for path in job.rglob("*") if path.is_file() and path.parent.name != "cookies"]
+    return b"".join(gzip.decompress(p.read_bytes()) if p.suffix == ".gz" else p.read_bytes() for p in files)
+
+
+@pytest.fixture
+def authority(tmp_path):
+    authority = trustme.CA()
+    authority.file = tmp_path / "ca.pem"
+    authority.cert_pem.write_to_path(authority.file)
+    return authority
+
+
+async def test_https_with_a_good_certificate(web, authority):
+    site = web.site(fan(1), name="safe.test", certificate=authority.issue_cert("safe.test"))
+    assert (await web.crawl(site, ca_file=authority.file)).exit_status == 0
+    assert site.paths == ["/", "/0"]
+
+
+@pytest.mark.parametrize(("name", "trusted"), [("other.test", True), ("safe.test", False)])
+async def test_https_with_a_bad_certificate_sends_nothing(web, authority, name, trusted):
+    site = web.site(fan(1), name="safe.test", certificate=authority.issue_cert(name))
+    summary = await web.crawl(site, ca_file=authority.file if trusted else None)
+    assert (site.hits, summary.exit_status) == ([], 1)
+    assert "bad certificate" in summary.progress.waiting[0].why
+
+
+async def test_the_user_agent_is_honest(web):
+    site = web.site(fan(0))
+    await web.crawl(site, contact="me@example.org")
+    assert {hit.headers["user-agent"] for hit in site.hits} == {f"polite-crawler/{VERSION} (+me@example.org)"}
+
+
+async def test_urls_are_sent_as_written(web):
+    paths = ["/R%26D?sig=a%2Fb%3D", "/a%20b/%E2%82%AC", "/x?a[]=1&b=|"]
+    site = web.site({"/": page(*paths), "*": page()})
+    await web.crawl(site)
+    assert site.paths == ["/", *paths]
+
+
+async def test_a_location_in_a_legacy_encoding_keeps_its_bytes(web):
+    site = web.site({"/": redirect("/caf\udce9"), "*": page()})
+    await web.crawl(site)
+    assert site.paths == ["/", "/caf%E9"]
+
+
+async def test_cookies_are_kept_across_runs_in_a_private_file_only(web):
+    site = web.site({"/": page("/next", headers={"Set-Cookie": "id=s3cr3t"}), "/next": page()})
+    await web.crawl(site, max_pages=1)
+    await web.resume()
+    assert site.hits[-1].headers["cookie"] == "id=s3cr3t"
+    assert b"s3cr3t" not in everything_in(web.job)
+    assert [stat.S_IMODE(path.stat().st_mode) for path in (web.job / "cookies").iterdir()] == [0o600]
+
+
+async def test_a_cookie_for_a_public_suffix_reaches_no_other_site(web):
+    second = web.site(fan(0))
+    first = web.site({"/": page(second.url(), headers={"Set-Cookie": "id=1; Domain=test"})})
+    await web.crawl(first, scope="any")
+    assert [hit.headers.get("cookie") for hit in second.hits] == [None, None]
+
+
+@pytest.mark.parametrize("by_way_of", ["/", "/check"])
+async def test_a_redirect_that_sets_a_cookie_may_return(web, by_way_of):
+    def gate(hit):
+        return page() if "cookie" in hit.headers else redirect(by_way_of, **{"Set-Cookie": "ok=1"})
+
+    site = web.site({"/": gate, "/check": redirect("/")})
+    await web.crawl(site)
+    assert web.row(site).state is State.FETCHED
+
+
+async def test_it_returns_only_once(web):
+    site = web.site({"/": redirect("/", **{"Set-Cookie": "ok=1"})})
+    await web.crawl(site)
+    assert site.paths == ["/", "/"]
+
+
+async def test_a_cookies_file_logs_in_and_logout_links_are_skipped(web, tmp_path):
+    site = web.site({"/": page("/logout", "/user/sign_out", "/blog-outline"), "*": page()})
+    file = tmp_path / "cookies.txt"
+    file.write_text(f"#HttpOnly_{site.name}\tFALSE\t/\tFALSE\t0\tid\ts3cr3t\r\nother.test\tTRUE\t/\tFALSE\t0\ta\tb\r\n")
+    await web.crawl(site, cookies=file)
+    await web.update()
+    assert site.paths == ["/", "/blog-outline"] * 2
+    assert {hit.headers["cookie"] for hit in site.hits} == {"id=s3cr3t"}
+
+
+async def test_a_header_goes_to_one_origin_and_is_never_stored(web):
+    other_port = web.site(fan(0), name="one.test")
+    site = web.site({"/": page("/go"), "/go": redirect(other_port.url())}, name="one.test")
+    await web.crawl(site, header="X-Token: s3cr3t")
+    assert {hit.headers.get("x-token") for hit in site.hits} == {"s3cr3t"}
+    assert {hit.headers.get("x-token") for hit in other_port.hits} == {None}
+    assert b"s3cr3t" not in everything_in(web.job)
+
+
+async def test_with_several_origins_the_user_names_the_one(web):
+    first, second = web.site(fan(0)), web.site(fan(0))
+    with pytest.raises(UsageError, match="--header-origin"):
+        await web.crawl(first, second, header="X-Token: 1")
+    await web.crawl(first, second, header="X-Token: 1", header_origin=second.url(""))
+    assert ["x-token" in site.hits[-1].headers for site in (first, second)] == [False, True]
+
+
+async def test_a_login_in_a_seed_is_sent_not_stored_and_asked_for_again(web):
+    site = web.site(fan(2))
+    seed = site.url().replace("//", "//me:s3cr3t@")
+    await web.crawl(seed, max_pages=1)
+    encoded = base64.b64encode(b"me:s3cr3t")
+    assert site.hits[-1].headers["authorization"] == f"Basic {encoded.decode()}"
+    assert b"s3cr3t" not in everything_in(web.job) and encoded not in everything_in(web.job)
+    with pytest.raises(UsageError, match="Authorization"):
+        await web.resume()
+    await web.crawl(seed)
+    await web.resume(header="")
+    assert ["authorization" in hit.headers for hit in site.hits[-2:]] == [True, False]
+
+
+async def test_a_proxy_carries_every_request_and_its_password_is_not_stored(web):
+    proxy = web.site({"http://far.example/": page("/a", "http://localhost/", "http://127.0.0.1/"), "*": text("")})
+    address = f"http://me:s3cr3t@127.0.0.1:{proxy.port}"
+    summary = await web.crawl("http://far.example/", proxy=address, scope="any")
+    assert proxy.paths == [f"http://far.example{path}" for path in ("/robots.txt", "/", "/a")]
+    assert all("proxy-authorization" in hit.headers for hit in proxy.hits)
+    assert summary.progress.urls[State.PRIVATE] == 2
+    assert b"s3cr3t" not in everything_in(web.job)
+    with pytest.raises(UsageError, match="--proxy"):
+        await web.update()
+
+
+async def test_a_proxy_that_wants_a_password_does_not_read_as_no_rules(web, monkeypatch):
+    proxy = web.site({"*": Reply(status=407)})
+    monkeypatch.setenv("http_proxy", f"127.0.0.1:{proxy.port}")
+    await web.crawl("http://far.example/")
+    assert set(proxy.paths) == {"http://far.example/robots.txt"}
+
+
+@pytest.mark.parametrize("name", ["localhost", "127.0.0.1", "2130706433", "0x7f.1", "[::ffff:127.0.0.1]"])
+async def test_links_and_redirects_to_private_addresses_are_refused(web, name):
+    inner = web.site({"*": page()}, name=name)
+    site = web.site({"/": page(inner.url("/link"), "/go", "file:///etc/passwd"), "/go": redirect(inner.url("/moved"))})
+    summary = await web.crawl(site, scope="any")
+    assert (inner.hits, summary.progress.urls[State.PRIVATE], summary.exit_status) == ([], 2, 0)
+
+
+async def test_allow_private_lets_them_through(web):
+    inner = web.site({"*": page()}, name="localhost")
+    await web.crawl(web.site({"/": page(inner.url())}), scope="any", allow_private=True)
+    assert inner.paths == ["/"]
+
+
+async def test_a_name_that_changes_its_answer_cannot_lead_inside(web, names, monkeypatch):
+    """One loopback address stands in for the public one."""
+    monkeypatch.setattr("crawler.engine.gate.is_public", lambda address: address == "127.0.0.2")
+    inner = web.site({"*": page()}, name="shifty.example")
+    answers = iter([["127.0.0.2"]])
+    names["shifty.example"] = lambda: next(answers, ["127.0.0.1"])
+    await web.crawl(web.site({"/": page(inner.url())}), scope="any", timeout=1)
+    assert (inner.hits, web.row(inner).state) == ([], State.PRIVATE)
