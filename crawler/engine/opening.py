@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any
@@ -11,6 +11,7 @@ import msgspec
 
 from crawler.clock import Clock
 from crawler.errors import UsageError
+from crawler.fetch.client import check_settings
 from crawler.inputs.credentials import bind_credentials
 from crawler.model import Seed, State
 from crawler.settings import Settings
@@ -63,11 +64,10 @@ async def open_job(request: Request, clock: Clock, say: Callable[[str], None]) -
     folder = request.folder
     if request.intent is not Intent.REPEAT:
         folder.require()
-    elif not folder.exists():
-        folder.create()
-    with folder.locked():
+    with nullcontext() if folder.exists() else folder.creating(), folder.locked():
         values = folder.saved_values() | dict(request.values)
         settings = Settings.layered(values)
+        check_settings(settings)
         store = await folder.open_store()
         try:
             lost_captures = await mend_warcs(folder, store, say)

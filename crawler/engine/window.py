@@ -93,6 +93,7 @@ class Window:
             queue.has_more |= visit.state is State.QUEUED
         if visit.robots:
             self._gate.errand_done(host, visit.robots)
+            self._saved_at.pop(host, None)
             for copy in visit.robots:
                 self.note_rules(copy)
         self.touch(host)

@@ -13,7 +13,7 @@ from crawler.discover.formats import Format, format_of, media_type_of
 from crawler.fetch.addresses import Resolver
 from crawler.fetch.cookies import Cookies
 from crawler.fetch.failures import NETWORK_ERRORS, describe
-from crawler.fetch.session import Attempt, current_attempt, new_session
+from crawler.fetch.session import Attempt, current_attempt, new_session, tls_context
 from crawler.fetch.sockets import SocketBudget
 from crawler.model import Failure, Now, Response, Trouble
 from crawler.settings import Settings
@@ -24,6 +24,14 @@ from crawler.warc.heads import SECRET_HEADERS, http_head, parse_head
 SLOWEST = 1000  # bytes a second
 
 Credentials = Mapping[str, Mapping[str, str]]  # the user's headers, by origin
+
+
+def check_settings(settings: Settings) -> None:
+    """Raise now for what `Client` would refuse, before it is saved in a job."""
+    Resolver(settings.resolve).close()
+    tls_context(settings.ca_file)
+    if settings.cookies:
+        Cookies(None).add_file(settings.cookies)
 
 
 class Client:

@@ -75,7 +75,7 @@ class _CheckedRequest(aiohttp.ClientRequest):
         attempt.sent = now
         if conn.transport and not self.proxy and (peer := conn.transport.get_extra_info("peername")):
             attempt.peer = peer[0]
-        if conn.protocol and not attempt.sockets.may_keep(conn.protocol):
+        if conn.protocol is not None and not attempt.sockets.may_keep(conn.protocol):
             self.headers["Connection"] = "close"
             conn.protocol.force_close()
         return await super().send(conn)

@@ -24,7 +24,7 @@ def record_of(host: Host, turn: Turn | None, settings: Settings, now: Now) -> Ho
         aside=health.aside,
         gap=gap,
         gap_source=source,
-        due_at=now.as_utc(turn.at) if turn else None,
+        due_at=now.as_utc(turn.at) if turn else now.utc if host.is_busy else None,
         why=_why_waiting(host, turn, now, f"gap of {show_duration(gap)}, set by {source}"),
     )
 
@@ -39,7 +39,7 @@ def _gap_source(host: Host, gap: float, settings: Settings) -> str:
 
 def _why_waiting(host: Host, turn: Turn | None, now: Now, gap: str) -> str:
     if turn is None:
-        return _why_stuck(host)
+        return gap if host.is_busy else _why_stuck(host)
     pace, robots = turn.site.pace, turn.site.robots
     if not pace.is_open(now.utc) or not pace.is_open(now.as_utc(host.lanes.last_end) + host.gap_at(now.utc)):
         return f"allows visits {', '.join(map(str, pace.visit_times[:4]))} UTC"

@@ -52,7 +52,9 @@ class JobFolder:
             raise JobError(f"{self.database} is missing or empty. Restore it, or crawl into a new folder.")
         raise UsageError(f"There is no job in {self.path}. Start one with: crawler crawl URL --out JOB")
 
-    def create(self) -> None:
+    @contextmanager
+    def creating(self) -> Iterator[None]:
+        """Make the folder. If the user's input is then refused, nothing is left behind."""
         ours = [self.path / WARC_FOLDER, self.path / WITHHELD_FOLDER, self.site, self.wacz, self.cookies]
         if in_the_way := next((path for path in ours if path.exists()), None):
             raise UsageError(
@@ -60,7 +62,14 @@ class JobFolder:
             )
         if self.path.is_file():
             raise UsageError(f"{self.path} is a file. --out takes a folder.")
+        is_new = not self.path.exists()
         self.path.mkdir(parents=True, exist_ok=True)
+        try:
+            yield
+        except UsageError:
+            if is_new and not self.exists():
+                shutil.rmtree(self.path)
+            raise
 
     @contextmanager
     def locked(self) -> Iterator[None]:
