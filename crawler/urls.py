@@ -5,10 +5,16 @@ fragment and no credentials. That is what lets the functions below simply slice 
 """
 
 import ipaddress
+import re
+import string
 from functools import cache, lru_cache
 from typing import Any
 
 import ada_url
+
+_ESCAPE = re.compile("%[0-9A-Fa-f]{2}")
+_UNRESERVED = frozenset(string.ascii_letters + string.digits + "-._~")
+_PRIVATE_ENDINGS = ("test", "example", "invalid", "localhost", "local", "internal")  # reserved, so on no list
 
 
 def absolute(reference: str, base: str | None = None) -> str | None:
@@ -58,6 +64,16 @@ def host_of(url: str) -> str:
     return name[4:] if name.startswith("www.") and "." in name[4:] else name
 
 
+def with_plain_escapes(path: str) -> str:
+    """For comparing paths: `%7e` becomes `~` and `%c3` becomes `%C3`, but `%2F` is still no slash."""
+    return _ESCAPE.sub(_plain_escape, path) if "%" in path else path
+
+
+def _plain_escape(escape: re.Match[str]) -> str:
+    character = chr(int(escape[0][1:], 16))
+    return character if character in _UNRESERVED else escape[0].upper()
+
+
 def robots_url(origin: str) -> str:
     return f"{origin}/robots.txt"
 
@@ -78,6 +94,18 @@ def domain_of(host: str) -> str:
     if is_address(host):  # the list would turn 127.0.0.1 into 0.1
         return host
     return _suffix_list().privatesuffix(host) or host
+
+
+def has_known_ending(name: str) -> bool:
+    """Whether a name ends as domains do, unlike `report.pdf` or `j.smith`."""
+    rest, _, ending = name.rpartition(".")
+    # The list has `co.za`, but not `za`.
+    return bool(rest) and (_is_suffix(ending) or _is_suffix(f"{rest.rpartition('.')[2]}.{ending}"))
+
+
+@lru_cache(maxsize=4096)
+def _is_suffix(ending: str) -> bool:
+    return ending in _PRIVATE_ENDINGS or bool(_suffix_list().publicsuffix(ending, accept_unknown=False))
 
 
 @cache

@@ -1,6 +1,7 @@
 """Gather what a crawl is asked to do, from its arguments and its config file."""
 
 import itertools
+import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -9,11 +10,13 @@ from typing import Any
 
 from crawler.discover.scope import prefix_of
 from crawler.errors import UsageError
-from crawler.inputs.config import read_config
-from crawler.inputs.seeds import parse_seed, read_seed_file
-from crawler.inputs.text import STANDARD_INPUT
+from crawler.inputs.config import PLACES, read_config
+from crawler.inputs.seed_file import read_seed_file
+from crawler.inputs.seeds import parse_seed
+from crawler.inputs.text import STANDARD_INPUT, source_name
 from crawler.model import Seed
 from crawler.settings import checked
+from crawler.units import printable
 from crawler.urls import name_of
 
 MOST_PROBLEMS_SHOWN = 20
@@ -29,7 +32,7 @@ class Plan:
 def layered_values(config: str | Path | None, settings: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     """Checked settings, flags over config file; and what that file says of `urls`, `seeds` and `out`."""
     values = (read_config(config) if config else {}) | checked(settings)
-    return values, {key: values.pop(key) for key in ("urls", "seeds", "out") if key in values}
+    return values, {key: values.pop(key) for key in PLACES if key in values}
 
 
 def make_plan(
@@ -55,13 +58,13 @@ def make_plan(
             out = out or places.get("out") or _default_out(seed_file, seed.url)
             return Plan(values, itertools.chain(head, seeds), Path(out))
     if seed_file:
-        raise UsageError(f"There is no URL in {'standard input' if seed_file == STANDARD_INPUT else seed_file}.")
+        raise UsageError(f"There is no URL in {source_name(seed_file)}.")
     raise UsageError("Give a URL to start from, or a file of them with --seeds FILE.")
 
 
 def _typed_seed(text: str) -> Seed:
     seed = parse_seed(text)
-    if (seed.bare or seed.problem) and Path(text[:255]).is_file():
+    if (seed.bare or seed.problem) and os.path.isfile(text):
         raise UsageError(f"{text} is a file. To crawl the URLs in it, pass --seeds {text}.")
     if seed.problem:
         raise UsageError(f'"{seed.text}" {seed.problem}.')
@@ -71,9 +74,8 @@ def _typed_seed(text: str) -> Seed:
 def _reported(seeds: Iterable[Seed], say: Callable[[str], None]) -> Iterator[Seed]:
     problems = 0
     for seed in seeds:
-        problems += bool(seed.problem)
-        if seed.problem and problems <= MOST_PROBLEMS_SHOWN:
-            say(f'{seed.source}, line {seed.line}: "{seed.text[:200]}" {seed.problem}.')
+        if seed.problem and (problems := problems + 1) <= MOST_PROBLEMS_SHOWN:
+            say(printable(f'{seed.source}, line {seed.line}: "{seed.text}" {seed.problem}.'))
         yield seed
     if problems > MOST_PROBLEMS_SHOWN:
         say(
@@ -82,7 +84,7 @@ def _reported(seeds: Iterable[Seed], say: Callable[[str], None]) -> Iterator[See
 
 
 def _default_out(seed_file: str | Path | None, first_url: str) -> str:
-    if seed_file and seed_file != STANDARD_INPUT:
+    if seed_file and seed_file != STANDARD_INPUT and os.path.isfile(seed_file):  # a pipe has no name to go by
         path = Path(seed_file)
         return path.stem if path.suffix else f"{path.name}-job"
     return re.sub(r"[^\w.]+", "-", name_of(first_url) + prefix_of(first_url))[:100].strip("-.") or "job"

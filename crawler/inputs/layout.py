@@ -1,0 +1,174 @@
+"""Tell from its first lines whether a seed list is a table, and where its header and its URLs are."""
+
+import re
+from collections import Counter
+from typing import NamedTuple
+
+from crawler.errors import UsageError
+from crawler.inputs.rows import Row, table_rows
+from crawler.inputs.seeds import parse_seed, without_logins
+from crawler.model import Seed
+
+SEPARATORS = "\t,;|"
+MOST_COLUMNS = 200  # that are searched for URLs
+NO_SEPARATOR = "\n"  # which no line holds, so a plain list is a table of one column
+
+_URL_HEADING = re.compile(
+    r"(?:(?:seed|start|site|page|web|website)[ _-]?)?"
+    r"(?:url|uri|link|seed|site|website|homepage|home page|domain|host|hostname|address)(?:e?s)?:?",
+    re.IGNORECASE,
+)
+_MEANT_AS_URL = re.compile(r":/|//|\w\.\w\w|@")
+_EXCEL_HINT = re.compile(r'"?sep=([^"\w])"?\s*', re.IGNORECASE)
+# How a cell that holds a URL ends, and a piece of a URL that holds a comma does not.
+_WHOLE_URL = re.compile(r"(?:\w+://)?[^/:@]*+(?::\d+)?(?:/|/[^?]*(?:/|\.(?:html?|php|aspx?|pdf)))?")
+
+
+class Layout(NamedTuple):
+    separator: str
+    column: int
+    header: list[str]  # empty if there is none
+    header_line: int  # this line and those above it hold no seeds
+
+
+class _Reading:
+    """The first lines, as they look when split at one separator."""
+
+    def __init__(self, lines: list[str], separator: str, wanted: str | None) -> None:
+        self.separator = separator
+        self.urls: Counter[int] = Counter()  # by column
+        self.with_scheme: set[int] = set()
+        self.url_rows: list[list[str]] = []
+        above: list[Row] = []  # the rows above the first that has a URL
+        for number, cells in table_rows(lines, separator):
+            if seeds := _seeds_in(cells):
+                self.urls.update(seeds.keys())
+                self.with_scheme.update(column for column, seed in seeds.items() if not seed.bare)
+                self.url_rows.append(cells)
+            elif not self.url_rows:
+                above.append((number, cells))
+            elif self._has_only_a_title(above, cells, wanted):
+                above, self.url_rows, self.urls, self.with_scheme = [(number, cells)], [], Counter(), set()
+        self.header_line, self.header = self._find_header(above, wanted)
+        self.is_named = _is_header(self.header, wanted)
+
+    def _has_only_a_title(self, above: list[Row], cells: list[str], wanted: str | None) -> bool:
+        """Whether the one URL so far stood alone over this row, the header, as a site's name may."""
+        is_alone = len(self.url_rows) == 1 and _filled(self.url_rows[0]) == 1 < _filled(cells)
+        return is_alone and _is_header(cells, wanted) and not any(_is_header(row, wanted) for _, row in above)
+
+    def _find_header(self, above: list[Row], wanted: str | None) -> Row:
+        named = [row for row in reversed(above) if _is_header(row[1], wanted)]
+        unnamed = [
+            (number, cells)
+            for number, cells in above
+            if _filled(cells) > 1 and not any(_MEANT_AS_URL.search(cells[n]) for n in self.urls if n < len(cells))
+        ]
+        # A title can have a comma, or be the word "Links", but it fills fewer cells than the header.
+        return max(named or unnamed, key=lambda row: _filled(row[1]), default=(0, []))
+
+    @property
+    def splits_most_rows(self) -> bool:
+        return 2 * sum(len(cells) > 1 for cells in self.url_rows) > len(self.url_rows)
+
+    @property
+    def is_table(self) -> bool:
+        # `url,notes` may stand over rows that have no notes, but `Links, by topic` is a title.
+        if self.is_named and len(self.header) > 1 and not any(" " in cell for cell in self.header):
+            return True
+        if not self.splits_most_rows:
+            return self.is_named and len(self.header) > 1 and not self.url_rows
+        return self.separator == "\t" or len(self.header) > 1 or any(map(_cannot_be_one_url, self.url_rows))
+
+
+def find_layout(lines: list[str], source: str, wanted: str | None) -> Layout:
+    """`wanted` is the name or number of the URL column, if the user gave one."""
+    hint = _EXCEL_HINT.fullmatch(lines[0])
+    separators = hint[1] if hint else [each for each in SEPARATORS if any(each in line for line in lines)]
+    readings = [_Reading(["", *lines[1:]] if hint else lines, separator, wanted) for separator in separators]
+    tables = [
+        each
+        for each in readings
+        if hint or each.is_table or (wanted and each.splits_most_rows and len(each.header) != 1)
+    ]
+    if tables:
+        reading = max(tables, key=lambda each: (each.is_named, _filled(each.header), len(each.url_rows)))
+    else:
+        _refuse_if_ambiguous(readings, source)
+        reading = _Reading(lines, NO_SEPARATOR, wanted)
+    column = _wanted_column(reading, source, wanted) if wanted else _url_column(reading, source)
+    return Layout(reading.separator, column, reading.header, max(reading.header_line, bool(hint)))
+
+
+def _refuse_if_ambiguous(readings: list[_Reading], source: str) -> None:
+    for reading in readings:
+        widths = {len(cells) for cells in reading.url_rows}
+        if source.lower().endswith(".csv") and len(widths) == 1 and reading.splits_most_rows and not reading.is_named:
+            raise UsageError(
+                f'{source} has no header, and every row has a "{reading.separator}" that may or may not be part of '
+                "its URL. If it ends the URL, pass --seed-column 1. If not, give the file a name that ends in .txt."
+            )
+
+
+def _url_column(reading: _Reading, source: str) -> int:
+    named = [column for column, cell in enumerate(reading.header) if _names(cell, None)]
+    most = max(reading.urls.values(), default=0)
+    likely = sorted(column for column, count in reading.urls.items() if 2 * count > most)
+    columns = [column for column in named if reading.urls[column]] or likely or named or [0]
+    columns = [column for column in columns if column in reading.with_scheme] or columns
+    if len(columns) > 1:
+        raise UsageError(
+            f"{source} has URLs in several columns: {_listed(reading, columns)}. "
+            "Choose one with --seed-column, or put each URL on a line of its own."
+        )
+    return columns[0]
+
+
+def _wanted_column(reading: _Reading, source: str, wanted: str) -> int:
+    width = max(map(len, [reading.header, *reading.url_rows])) or 1
+    columns = [column for column, cell in enumerate(reading.header) if _key(cell) == _key(wanted)]
+    if not columns and re.fullmatch("[0-9]{1,6}", wanted) and 1 <= int(wanted) <= width:
+        columns = [int(wanted) - 1]
+    if len(columns) == 1:
+        return columns[0]
+    raise UsageError(
+        f'{source} has {"more than one" if columns else "no"} column "{wanted}". '
+        f"--seed-column takes the name or number of one of these: {_listed(reading, list(range(width)))}."
+    )
+
+
+def _listed(reading: _Reading, columns: list[int]) -> str:
+    names = {column: f' ("{without_logins(cell)[:40]}")' for column, cell in enumerate(reading.header) if cell}
+    return ", ".join(f"{column + 1}{names.get(column, '')}" for column in columns[:30])
+
+
+def _is_header(cells: list[str], wanted: str | None) -> bool:
+    return any(_names(cell, wanted) for cell in cells)
+
+
+def _names(cell: str, wanted: str | None) -> bool:
+    """Whether a cell is a heading for the column of URLs."""
+    return bool(_URL_HEADING.fullmatch(cell) or (wanted and not wanted.isdigit() and _key(cell) == _key(wanted)))
+
+
+def _key(heading: str) -> str:
+    return " ".join(heading.casefold().split())
+
+
+def _filled(cells: list[str]) -> int:
+    return sum(map(bool, cells))
+
+
+def _seeds_in(cells: list[str]) -> dict[int, Seed]:
+    seeds = {column: parse_seed(cell) for column, cell in enumerate(cells[:MOST_COLUMNS]) if "." in cell or ":" in cell}
+    return {column: seed for column, seed in seeds.items() if seed.url}
+
+
+def _cannot_be_one_url(cells: list[str]) -> bool:
+    """Whether a line reads better as these cells than as one URL with separators in it."""
+    if len(cells) == 1:
+        return False
+    first, rest = cells[0], " ".join(filter(None, cells[1:2]))
+    if not parse_seed(first).url:
+        return True
+    return bool(_WHOLE_URL.fullmatch(first)) or " " in rest.partition(" #")[0] or ("://" in rest and "?" not in first)
