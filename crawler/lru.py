@@ -1,4 +1,7 @@
-"""A bounded cache. Invariant: the weights of its entries never add up to more than twice `capacity`."""
+"""A bounded cache.
+
+Invariant: the weights of its entries add up to at most twice `capacity`, or twice the heaviest if that is more.
+"""
 
 from typing import Generic, TypeVar
 

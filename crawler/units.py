@@ -23,9 +23,9 @@ _BYTES = {"b": 1} | {
     for power, prefix in enumerate("kmgt", 1)
     for ending, base in [("", 1000), ("b", 1000), ("ib", 1024)]
 }
-_QUANTITY = re.compile(r"(\d+\.?\d*|\.\d+)\s*([a-z]*)", re.ASCII)
+_QUANTITY = re.compile(r"(\d++\.?\d*+|\.\d++)\s*+([a-z]*)", re.ASCII)
 # Controls, and the marks that reorder a line, would let a site rewrite what a terminal shows.
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def _quantity(text: str, units: dict[str, float] | dict[str, int]) -> float | None:
@@ -57,7 +57,7 @@ def show_duration(seconds: float) -> str:
 
 def show_size(size: float) -> str:
     for unit, name in [(10**12, "TB"), (10**9, "GB"), (10**6, "MB"), (10**3, "kB")]:
-        if size >= unit:
+        if size >= unit * 0.99995:  # what would round to 1000 of the next unit down
             return f"{round(size / unit, 1):g} {name}"
     return f"{size:.0f} B"
 

@@ -3,17 +3,19 @@
 import re
 from collections.abc import Iterable
 
+from crawler.discover.traps import MAX_URL_LENGTH
 from crawler.model import Role
 from crawler.settings import Settings
-from crawler.urls import domain_of, host_of, path_of
+from crawler.urls import domain_of, host_of, path_of, with_plain_escapes
 
 # Not just any ending: `/j.doe` is somebody's profile, and must not stand for the whole host.
 _FILE_ENDING = re.compile(r"\.(?:[sx]?html?|php\d?|aspx?|jspx?|cfm|cgi|do|action|xml|gz|txt|md|pdf)$", re.I)
+_FRONT_PAGE = re.compile(r"/(?:index\.\w+)?(?:\?utm_.*)?")
 
 
 def prefix_of(seed: str) -> str:
     """`/docs/a.html` has the folder `/docs/`, but `/alice` stands for itself and `/alice/…`."""
-    path = path_of(seed).partition("?")[0]
+    path = with_plain_escapes(path_of(seed).partition("?")[0])
     folder, _, last = path.rpartition("/")
     return f"{folder}/" if not last or _FILE_ENDING.search(last) else f"{path}/"
 
@@ -39,7 +41,7 @@ class DomainSeeds:
 
     def cover(self, url: str) -> bool:
         prefixes = self.prefixes.get(host_of(url), ())
-        path = path_of(url).partition("?")[0] + "/"
+        path = with_plain_escapes(path_of(url)[:MAX_URL_LENGTH].partition("?")[0]) + "/"
         end = 0
         while prefixes and end >= 0:
             if path[: end + 1] in prefixes:
@@ -97,4 +99,4 @@ class Scope:
 
 def redirect_is_seed(seed: str, target: str) -> bool:
     """A seed that moved within its domain, or to another's front page, takes its scope along."""
-    return path_of(target) == "/" or domain_of(host_of(seed)) == domain_of(host_of(target))
+    return bool(_FRONT_PAGE.fullmatch(path_of(target))) or domain_of(host_of(seed)) == domain_of(host_of(target))

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 
 from crawler.lru import Lru
-from crawler.urls import folder_of, origin_of, path_of
+from crawler.urls import folder_of, origin_of, path_of, resolve
 
 MAX_URL_LENGTH = 4096
 MAX_REPEATS = 3
@@ -17,19 +17,26 @@ _SESSION_ID = (
     r"|(?:session_?id|sessid)=(?=[^&]*\d)(?=[^&]*[a-z])[\w-]{16,}(?![^&])"
 )
 _SESSION_PARAMETER = re.compile(_SESSION_ID, re.IGNORECASE)
-_SESSION_IN_PATH = re.compile(r";(?:jsessionid|phpsessid|sid)=[^;/]*|/\(S\(\w{24}\)\)", re.IGNORECASE)
+_SESSION_IN_PATH = re.compile(r";(?:jsessionid|phpsessid|sid)=[^;/]*|/\(S\(\w{24}\)\)(?![^/])", re.IGNORECASE)
 _DATE = re.compile(r"(?<!\d)(\d{4})[-/](?:0?[1-9]|1[0-2])(?!\d)|[?&](?:year|yr|y)=(-?\d{1,6})(?!\d)")
-_LOGOUT = re.compile(r"(?<![a-z])(?:log|sign)[-_]?(?:out|off)(?![a-z])|(?-i:(?:Log|Sign)[oO](?:ut|ff))", re.I)
+_PAGE_NUMBER = re.compile(r"(?:page[=/_-]?|[?&](?:p|pg|paged|start|offset)=)\d", re.IGNORECASE)
+_LOGOUT = re.compile(
+    r"(?<![a-z])(?:do|user)?(?:log|sign)[-_]?(?:out|off)(?![a-z])|(?-i:(?:Log|Sign)[oO](?:ut|ff))", re.I
+)
 
 
 def without_session_id(url: str) -> str:
     """The URL that all sessions share, so that a page is fetched once and not once for each."""
     if "=" not in url and "(S(" not in url:
         return url
-    path, mark, query = url.partition("?")
+    path, mark, query = path_of(url).partition("?")
     parameters = query.split("&")
     kept = [parameter for parameter in parameters if not _SESSION_PARAMETER.fullmatch(parameter)]
-    return _SESSION_IN_PATH.sub("", path) + (mark if kept else "") + "&".join(kept)
+    path, ids_in_path = _SESSION_IN_PATH.subn("", path)
+    if not ids_in_path and len(kept) == len(parameters):
+        return url
+    # What is left of the path may be empty, or `/a/..`.
+    return resolve(origin_of(url) + path + (mark if kept else "") + "&".join(kept)) or url
 
 
 def url_trap(url: str, depth: int, hops: int, max_chain: int, this_year: int) -> str | None:
@@ -45,7 +52,7 @@ def url_trap(url: str, depth: int, hops: int, max_chain: int, this_year: int) ->
         segment, count = Counter(segments).most_common(1)[0]
         if count > MAX_REPEATS:
             return f'its path has the segment "{segment}" {count} times'
-    if depth > CALENDAR_DEPTH and (date := _DATE.search(path_of(url))):
+    if depth > CALENDAR_DEPTH and (date := _DATE.search(path_of(url))) and not _PAGE_NUMBER.search(url):
         year = int(date[1] or date[2])
         if not 1900 <= year <= this_year + 10:
             return f"it is a calendar page for the year {year}"

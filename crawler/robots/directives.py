@@ -12,9 +12,10 @@ _MARKS = {
     "none": Mark.NOFOLLOW | Mark.NOINDEX,
     "noarchive": Mark.WITHHELD,
 }
-# These take a value after a colon, which does not make them the name of an agent.
-_WITH_VALUE = ("unavailable_after", "max-snippet", "max-image-preview", "max-video-preview")
-_PREFIX = re.compile(r"\s*([a-z*][\w.-]*)(?:/[\w.]*)?\s*:(.*)")
+# These take a value after a colon. They are not names of agents, and `max-image-preview: none` is not `none`.
+_WITH_VALUE = re.compile(r"(?:unavailable[_-]after|max-(?:snippet|image-preview|video-preview))[\s:=]*+[^\s,;]*+")
+_SPLIT_WORD = re.compile(r"\bno[-_ ](?=index|follow|archive)")
+_PREFIX = re.compile(r"\s*+([a-z*][\w.-]*+)(?:/[\w.]*+)?\s*+:(.*)", re.DOTALL)
 _SIGNAL_NAMES = ("content-usage", "content-signal", "tdm-reservation")
 
 
@@ -41,10 +42,8 @@ def read_directives(headers: Mapping[str, str], metas: Iterable[tuple[str, str]]
 def _for_us(value: str, token: str) -> Iterator[str]:
     """The words of `noindex, otherbot: nofollow` that address us. A prefix holds until the next."""
     ours = True
-    for part in re.split("[,;]", value.lower()):
+    for part in re.split("[,;]", _SPLIT_WORD.sub("no", _WITH_VALUE.sub("", value.lower()))):
         if prefix := _PREFIX.match(part):
-            if prefix[1] in _WITH_VALUE:
-                continue
             ours, part = prefix[1] in (token, "*", "robots"), prefix[2]
         if ours:
             yield from part.split()

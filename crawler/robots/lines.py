@@ -32,7 +32,7 @@ class Line(NamedTuple):
 _SPELLINGS = {
     Field.USER_AGENT: r"user[-_ ]?a(?:ge|g|eg)nts?",
     Field.ALLOW: r"allow",
-    Field.DISALLOW: r"dis{0,2}[- ]?al{1,3}ow(?:ed)?|disl?alow|disallaw|disalllow|dis+allo|disllow",
+    Field.DISALLOW: r"d(?:is{0,3}|si|es)[- ]?al{1,3}[oa]w(?:ed|s)?|di(?:sl|as|s)l?low|dislalow|dis{1,2}all(?:o|wo)",
     Field.CRAWL_DELAY: r"crawl(?:er)?[-_ ]?delay",
     Field.REQUEST_RATE: r"request[-_ ]?rate",
     Field.VISIT_TIME: r"visit[-_ ]?time",
@@ -42,7 +42,7 @@ _SPELLINGS = {
 }
 _FIELD = re.compile(
     "(?:" + "|".join(f"(?P<{field.name}>{pattern})" for field, pattern in _SPELLINGS.items()) + r")"
-    r"(?:\s*[:：]|\s|$|(?=/))",
+    r"(?:\s*+[:：]|\s|$|(?=[/*]))",
     re.IGNORECASE,
 )
 _UNDECODED = re.compile("[\x00\udc80-\udcff]")
@@ -50,12 +50,12 @@ _UNDECODED = re.compile("[\x00\udc80-\udcff]")
 
 def decode(data: bytes) -> str:
     """The part of a file that counts, as text. Stray bytes become escapes, as they would in a URL."""
-    if len(data) > SIZE_LIMIT:
-        data = data[:SIZE_LIMIT]
-        data = data[: max(data.rfind(b"\n"), data.rfind(b"\r"), 0)]  # half a rule is another rule
+    is_cut, data = len(data) > SIZE_LIMIT, data[: SIZE_LIMIT + 1]
     if data.startswith((b"\xff\xfe", b"\xfe\xff")):  # Notepad's "Unicode"
         data = data.decode("utf-16", "replace").encode()
     text = data.decode("utf-8-sig", "surrogateescape")
+    if is_cut:
+        text = text[: max(text.rfind("\n"), text.rfind("\r"), 0)]  # half a rule is another rule
     return _UNDECODED.sub(lambda match: f"%{ord(match[0]) & 0xFF:02X}", text)
 
 
@@ -72,5 +72,5 @@ def read_lines(text: str) -> Iterator[Line]:
 
 def product_token(user_agent: str) -> str:
     """The name by which robots.txt addresses a crawler: `ourbot` for `OurBot/1.0 (+…)`."""
-    token = re.split(r"[/\s]", user_agent.strip(), maxsplit=1)[0].lower()
-    return token if token == "*" else token.rstrip("*,;")
+    token = re.split(r"[/\s(,;]", user_agent.strip(), maxsplit=1)[0].lower()
+    return token if token == "*" else token.strip("\"'").rstrip("*")

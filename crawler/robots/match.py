@@ -1,30 +1,30 @@
 """Find the Allow or Disallow rule that decides a path (RFC 9309, section 2.2.2)."""
 
 import re
-import string
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Iterable
+from itertools import chain
 from typing import NamedTuple
 from urllib.parse import quote
 
 from crawler.robots.lines import Line
+from crawler.urls import with_plain_escapes
 
-_UNRESERVED = frozenset(string.ascii_letters + string.digits + "-._~")
-_NOT_PLAIN = re.compile(r"%[0-9A-Fa-f]{2}|[^A-Za-z0-9\-._~:/?@!&()+,;=]")
-_GRAM = 4  # wildcard rules are indexed by a run of this many of their characters
-_FEW = 16  # up to this many are simply tried in turn
+# A lone `%` stays as it is: sites write `Disallow: /*%` to shut out every URL that has an escape.
+_NOT_PLAIN = re.compile(r"[^A-Za-z0-9\-._~:/?@!&()+,;=%]+")
+_GRAM = 4  # wildcard rules are indexed by a run of up to this many of their characters
+_FEW = 16  # up to this many rules are simply tried in turn
+_FEW_GRAMS = 120  # up to this many runs are looked for in a path, which is quicker than listing the path's own
 
 
 def canonical(text: str) -> str:
     """One spelling for all the ways to escape a path. `*` and `$` come out escaped, so literal."""
-    return _NOT_PLAIN.sub(_respell, text)
+    return _NOT_PLAIN.sub(_escaped, with_plain_escapes(text))
 
 
-def _respell(match: re.Match[str]) -> str:
-    if len(match[0]) == 1:
-        return quote(match[0], safe="", errors="replace")
-    character = chr(int(match[0][1:], 16))
-    return character if character in _UNRESERVED else match[0].upper()
+def _escaped(match: re.Match[str]) -> str:
+    return quote(match[0], safe="", errors="replace")
 
 
 class Rule(NamedTuple):
@@ -39,8 +39,11 @@ class Rule(NamedTuple):
     @classmethod
     def parse(cls, pattern: str, allows: bool, line: Line) -> "Rule":
         anchored = pattern.endswith("$")
-        pieces = tuple(map(canonical, pattern.removesuffix("$").split("*")))
-        return cls(len("*".join(pieces)) + anchored, allows, line, pieces, anchored)
+        pieces = [canonical(piece) for piece in pattern.removesuffix("$").split("*")]
+        length = len("*".join(pieces)) + anchored
+        if len(pieces) > 2:
+            pieces[1:-1] = filter(None, pieces[1:-1])  # `**` says no more than `*`
+        return cls(length, allows, line, tuple(pieces), anchored)
 
     def matches(self, path: str) -> bool:
         # Taking each piece at its earliest place is always right, so nothing is ever tried twice.
@@ -88,15 +91,20 @@ class Matcher:
         return candidate
 
     def _index_patterns(self, patterns: list[Rule]) -> None:
-        self._by_gram: dict[str, list[Rule]] = {}
-        self._unindexed: list[Rule] = []
-        for rule in patterns:
-            grams = [gram for piece in rule.pieces for gram in _grams(piece)]
-            if grams and len(patterns) > _FEW:
-                rarest = min(grams, key=lambda gram: len(self._by_gram.get(gram, ())))
-                self._by_gram.setdefault(rarest, []).append(rule)
-            else:
-                self._unindexed.append(rule)
+        # Of rules that match the same paths only the strongest is kept, and every list has its strongest first.
+        patterns = sorted({(rule.pieces, rule.anchored): rule for rule in sorted(patterns)}.values(), reverse=True)
+        self._unindexed = patterns if len(patterns) <= _FEW else []
+        self._by_gram: dict[int, dict[str, list[Rule]]] = {}  # first by the length of the run
+        if self._unindexed:
+            return
+        grams = [
+            [gram for piece in set(rule.pieces) if piece for gram in _grams(piece, min(len(piece), _GRAM))]
+            for rule in patterns
+        ]
+        counts = Counter(chain.from_iterable(grams))
+        for rule, its_grams in zip(patterns, grams, strict=True):
+            rarest = min(its_grams, key=counts.__getitem__, default="")
+            self._by_gram.setdefault(len(rarest), {}).setdefault(rarest, []).append(rule)
 
     def deciding_rule(self, path: str) -> Rule | None:
         path = canonical(path)
@@ -104,14 +112,19 @@ class Matcher:
         prefix = self._longest_prefix(path, self._prefixes[place - 1] if place else None)
         best = None if prefix is None else self._plain[prefix]
         candidates = [self._unindexed]
-        if self._by_gram:
-            candidates += [self._by_gram[gram] for gram in self._by_gram.keys() & _grams(path)]
+        for size, index in self._by_gram.items():
+            if len(index) <= _FEW_GRAMS:
+                candidates += [rules for gram, rules in index.items() if gram in path]
+            else:
+                candidates += [index[gram] for gram in index.keys() & _grams(path, size)]
         for rules in candidates:
             for rule in rules:
-                if (best is None or rule > best) and rule.matches(path):
+                if best is not None and rule <= best:
+                    break
+                if rule.matches(path):
                     best = rule
         return best
 
 
-def _grams(text: str) -> list[str]:
-    return [text[start : start + _GRAM] for start in range(len(text) - _GRAM + 1)]
+def _grams(text: str, size: int) -> list[str]:
+    return [text[start : start + size] for start in range(len(text) - size + 1)]

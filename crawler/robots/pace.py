@@ -16,7 +16,11 @@ LONGEST = 1e9  # seconds, about 30 years: keeps absurd numbers within what dates
 
 _CLOCK = r"(\d{1,2}?)(?:[:.]?(\d\d))?(?::\d\d)?"
 _WINDOW = re.compile(rf"{_CLOCK}\s*(?:[-–—]|to)\s*{_CLOCK}(?:\s*(?:utc|gmt|ut|z))?", re.I | re.ASCII)
-_RATE = re.compile(r"([\d.,]+)\s*/\s*([\d.,]*\s*[a-z]*)(?:[\s,;]+(\d.*))?", re.I)
+_NUMBER = r"(?:\d++(?:[.,]\d++)?|[.,]\d++)(?:e\d{1,3})?"
+_DELAY = re.compile(rf"[\"'+=:\s]*+({_NUMBER})\s*+([a-z]*+)", re.I | re.ASCII)
+_RATE = re.compile(
+    rf"({_NUMBER})(?:\s*+(?:pages?|requests?))?\s*+(?:/|per)\s*+({_NUMBER})?\s*+([a-z]*+)(.*)", re.I | re.A
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,8 +47,13 @@ class Rate:
 
 
 def parse_delay(text: str) -> float | None:
-    seconds = parse_duration(text.replace(",", ".").strip("+;\"'"))
-    return None if seconds is None else min(seconds, LONGEST)
+    """Words after the number, as in `10 // be gentle`, do not undo the request."""
+    match = _DELAY.match(text)
+    return _seconds(match[1], match[2]) if match else None
+
+
+def _seconds(number: str, unit: str = "") -> float:
+    return min(float(number.replace(",", ".")) * (parse_duration(f"1{unit}") or 1), LONGEST)
 
 
 def parse_window(text: str) -> Window | None:
@@ -59,19 +68,16 @@ def parse_window(text: str) -> Window | None:
 
 
 def parse_windows(text: str) -> list[Window]:
-    return [window for part in re.split("[,;]", text) if (window := parse_window(part))]
+    return [window for part in re.split(r"[,;]|(?<=\d)\s++(?=\d)", text) if (window := parse_window(part))]
 
 
 def parse_rate(text: str) -> Rate | None:
-    match = _RATE.fullmatch(text)
-    if not match:
+    match = _RATE.match(text)
+    if not match or not _seconds(match[1]) or not (match[2] or (parse_duration(f"1{match[3]}") and match[3])):
         return None
-    period = match[2] if not match[2][:1].isalpha() else f"1{match[2]}"  # 10/m
-    requests, seconds = parse_delay(match[1]), parse_delay(period)
-    if not requests or seconds is None:
-        return None
+    gap = _seconds(match[2] or "1", match[3]) / _seconds(match[1])  # `10/m` is `10/1m`
     # A rate whose window cannot be read holds all day.
-    return Rate(min(seconds / requests, LONGEST), parse_window(match[3] or ""))
+    return Rate(min(gap, LONGEST), parse_window(match[4].strip(" \t,;()")))
 
 
 @dataclass(frozen=True)

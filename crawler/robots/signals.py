@@ -12,6 +12,8 @@ _LABELS = {
     "ai-input": ("ai-input", "ai-use", "ai-output", "ai", "bots", "all"),
     "ai-train": ("ai-train", "train-ai", "train-genai", "ai", "bots", "all"),
 }
+# The lines are stored with every capture, so a file of nothing else must not multiply.
+_MOST_LINES, _LONGEST_LINE = 16, 1000
 _PREFERENCE = re.compile(r"(?<![\w/-])([a-z-]+)\s*=\s*(yes|no|y|n)\b")
 _NO_AI = re.compile(r"tdm-reservation:\s*1\b|robots: no(?:image)?ai$")
 
@@ -23,7 +25,9 @@ class UsePolicy:
         self._lines: dict[tuple[Field, str], list[Line]] = {}
         for line in extensions:
             if line.field in (Field.CONTENT_SIGNAL, Field.CONTENT_USAGE):
-                self._lines.setdefault((line.field, _pattern(line)), []).append(line)
+                lines = self._lines.setdefault((line.field, _pattern(line)), [])
+                if len(lines) < _MOST_LINES and all(line.value != other.value for other in lines):
+                    lines.append(line._replace(text=line.text[:_LONGEST_LINE]))
         self._matchers = {
             field: Matcher(
                 Rule.parse(pattern, True, lines[0])
@@ -47,7 +51,7 @@ class UsePolicy:
 
 
 def _pattern(line: Line) -> str:
-    return line.value.split()[0] if line.value.startswith("/") else ""
+    return line.value.split(maxsplit=1)[0] if line.value.startswith("/") else ""
 
 
 def refuses(signal: str, purpose: str) -> bool:
