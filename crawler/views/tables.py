@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import msgspec
 from msgspec import UNSET, Struct, UnsetType
 
 from crawler.model import Capture, Mark, Role, State
+from crawler.urls import origin_of
 from crawler.views.destination import shown_path, writing
 from crawler.views.export import Exported, ExportOptions
 from crawler.views.pages import page_of, signals_of
@@ -23,6 +24,9 @@ _FLAGS = {
     "truncated": Mark.TRUNCATED,
     "needs-script": Mark.NEEDS_SCRIPT,
 }
+# A URL whose host or robots.txt keeps failing has had no turn, and so has no reason of its own.
+_TROUBLE = """SELECT COALESCE(hosts.error, 'robots.txt: ' || origins.error) FROM origins JOIN hosts USING (host)
+    WHERE origin = $1"""
 # What JSON leaves as it is but a terminal acts on, in UTF-8: DEL, C1 controls, line separators, direction marks.
 _STEERING = re.compile(rb"\x7f|\xc2[\x80-\x9f]|\xe2(?:\x80[\xa8-\xae]|\x81[\xa6-\xa9])")
 
@@ -72,11 +76,15 @@ def write_csv(job: Snapshot, options: ExportOptions) -> Exported:
 
 def rows_of(job: Snapshot) -> Iterator[tuple[Item, Row]]:
     referrer_of = lru_cache(1024)(job.row_by_id)
+    trouble_of = lru_cache(1024)(partial(job.reader.value, _TROUBLE))
     with redirects_of(job) as redirects:
         for item in job.items():
             if not job.prunes(item.row):
                 referrer = referrer_of(item.row.via)
-                yield item, _row(job, item, referrer.url if referrer else None, redirects)
+                row = _row(job, item, referrer.url if referrer else None, redirects)
+                if row.state is State.QUEUED:
+                    row.reason = row.reason or trouble_of(origin_of(row.url))
+                yield item, row
 
 
 def _row(job: Snapshot, item: Item, referrer: str | None, redirects: Redirects) -> Row:
