@@ -7,20 +7,21 @@ from crawler.errors import UsageError
 
 AUTO, MAIN, FULL = "auto", "main", "full"
 
-_NEVER_SHOWN = "script, style, template"
-_FURNITURE_NAMES = """nav navbar navigation navheader navfooter docnav breadcrumb breadcrumbs menu mainmenu sidebar
-    sphinxsidebar footer site-header site-footer banner skip-link cookie-banner"""
-_NAVIGATION = ", ".join(
-    [
-        "nav, [role=navigation], [role=banner], [role=contentinfo], [role=search], [role=complementary]",
-        ":is(header, footer, aside):not(:is(main, [role=main], article, section) *, [role=note], [role^=doc-])",
-        # A heading or a term can have any id, since that is often made from its words.
-        *(f":is(div, ul, ol, table):is(.{name}, #{name})" for name in _FURNITURE_NAMES.split()),
-        "a.headerlink",
-    ]
-)
+_NEVER_SHOWN = "script, style, template, iframe"
+
+
+def _named(names: str) -> str:
+    # Only boxes count: the id of a heading or a section is made from its words, which may be any.
+    return f":is(div, ul, ol, table):is({', '.join(f'.{name}, #{name}' for name in names.split())})"
+
+
+_NAVIGATION = f"""nav, [role=navigation], [role=banner], [role=contentinfo], [role=search], a.headerlink,
+    :is(header, footer):not(:is(main, [role=main], article, section, blockquote, figure) *), body > #footer,
+    {_named("navbar navheader navfooter docnav breadcrumb breadcrumbs site-header site-footer cookie-banner")}"""
+# A book's sidebar or a restaurant's menu is part of the article, so these go only if they are mostly links.
+_PERHAPS_NAVIGATION = f"aside, [role=complementary], {_named('nav navigation menu mainmenu sidebar footer banner')}"
 _STRUCTURE = "h1, h2, h3, h4, h5, h6, pre, table"
-_ENOUGH = 0.9  # of the page's prose
+_ENOUGH = 0.95  # of the page's prose
 
 
 def checked_choice(choice: str) -> str:
@@ -73,11 +74,14 @@ def _article_in(body: Element) -> Element:
 def _drop_navigation(body: Element) -> None:
     # Names mislead, so whatever holds the headline, code or most of the prose is taken for the article.
     most = _prose(body) / 2
-    furniture = [
-        element
-        for element in _outermost(body.select(_NAVIGATION))
-        if element.select_one("h1, pre, main, [role=main]") is None and _prose(element) <= most
-    ]
+    link_lists = [each for each in body.select(_PERHAPS_NAVIGATION) if 2 * _prose(each) < _letters(each)]
+    furniture = _outermost(
+        [
+            element
+            for element in dict.fromkeys([*body.select(_NAVIGATION), *link_lists])
+            if element.select_one("h1, pre, main, [role=main]") is None and _prose(element) <= most
+        ]
+    )
     if sum(map(_letters, furniture)) < _letters(body):
         for element in furniture:
             element.extract()

@@ -4,10 +4,10 @@ All but the WARC bytes comes from the database, and those are read once.
 """
 
 import hashlib
+import tempfile
 import time
 import zipfile
 from collections.abc import Iterable, Iterator
-from itertools import islice
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -25,6 +25,7 @@ from crawler.views.export import Exported, ExportOptions
 from crawler.views.pages import page_of
 from crawler.views.scratch import scratch
 from crawler.views.snapshot import Snapshot
+from crawler.warc.blobs import CHUNK
 from crawler.warc.places import FILE_SPAN, place
 from crawler.warc.read import file_chunks
 from crawler.warc.records import warc_date
@@ -37,27 +38,29 @@ class _Package:
         self.resources: list[dict[str, Any]] = []
         self._zip = zip_file
 
-    def add(self, path: str, chunks: Iterable[bytes], *, size: int | None = None) -> str:
+    def add(self, path: str, chunks: Iterable[bytes], size: int) -> str:
         """Returns the checksum. Nothing is compressed, so that a replayer can read any range."""
         entry, checksum = zipfile.ZipInfo(path, time.gmtime()[:6]), hashlib.sha256()
         entry.external_attr = 0o100644 << 16
-        entry.file_size = size or 0  # by which zipfile decides on ZIP64
-        with self._zip.open(entry, "w", force_zip64=size is None) as member:
+        # ReplayWeb.page misreads a file that is ZIP64 in its own header but not in the directory.
+        with self._zip.open(entry, "w", force_zip64=size > zipfile.ZIP64_LIMIT) as member:
             for chunk in chunks:
                 checksum.update(chunk)
                 member.write(chunk)
         digest = f"sha256:{checksum.hexdigest()}"
-        self.resources.append(
-            {"name": PurePosixPath(path).name, "path": path, "hash": digest, "bytes": entry.file_size}
-        )
+        self.resources.append({"name": PurePosixPath(path).name, "path": path, "hash": digest, "bytes": size})
         return digest
 
     def add_lines(self, path: str, lines: Iterator[bytes]) -> None:
-        self.add(path, iter(lambda: b"".join(islice(lines, 256)), b""))
+        with tempfile.TemporaryFile() as file:  # to learn the size first
+            file.writelines(lines)
+            size = file.tell()
+            file.seek(0)
+            self.add(path, iter(lambda: file.read(CHUNK), b""), size)
 
     def add_json(self, path: str, value: dict[str, Any]) -> str:
         data = msgspec.json.format(msgspec.json.encode(value))
-        return self.add(path, [data], size=len(data))
+        return self.add(path, [data], len(data))
 
 
 class _PageList:
@@ -100,7 +103,7 @@ def write_wacz(job: Snapshot, options: ExportOptions) -> Exported:
         with writing(job.folder, to) as file, zipfile.ZipFile(file, "w") as zip_file:
             package = _Package(zip_file)
             for warc in _warcs(job):
-                package.add(f"archive/{PurePosixPath(warc.path).name}", _bytes_of(job, warc), size=warc.length)
+                package.add(f"archive/{PurePosixPath(warc.path).name}", _bytes_of(job, warc), warc.length)
             package.add_lines("indexes/index.cdx", index.lines())
             package.add_lines("pages/pages.jsonl", pages.lines())
             checksum = package.add_json("datapackage.json", _manifest(job, package.resources, pages.first))
