@@ -39,17 +39,20 @@ class _Reading:
         self.urls: Counter[int] = Counter()  # by column
         self.with_scheme: set[int] = set()
         self.url_rows: list[list[str]] = []
+        self._has_clear_cells = False
         above: list[Row] = []  # the rows above the first that has a URL
         for number, cells in table_rows(lines, separator):
             if seeds := _seeds_in(cells):
                 self.urls.update(seeds.keys())
                 self.with_scheme.update(column for column, seed in seeds.items() if not seed.bare)
                 self.url_rows.append(cells)
+                self._has_clear_cells |= len(cells) > 1 and _cannot_be_one_url(cells, lines[number - 1], separator)
             elif not self.url_rows:
                 above.append((number, cells))
             elif self._has_only_a_title(above, cells, wanted):
                 above, self.url_rows, self.urls, self.with_scheme = [(number, cells)], [], Counter(), set()
         self.header_line, self.header = self._find_header(above, wanted)
+        self._header_is_prose = f"{separator} " in lines[self.header_line - 1]
         self.is_named = _is_header(self.header, wanted)
 
     def _has_only_a_title(self, above: list[Row], cells: list[str], wanted: str | None) -> bool:
@@ -78,7 +81,9 @@ class _Reading:
             return True
         if not self.splits_most_rows:
             return self.is_named and len(self.header) > 1 and not self.url_rows
-        return self.separator == "\t" or len(self.header) > 1 or any(map(_cannot_be_one_url, self.url_rows))
+        if self.separator == "\t":  # which no URL holds, though a list may be indented with it
+            return bool(self.header) or any(_filled(cells) > 1 for cells in self.url_rows)
+        return self._has_clear_cells or (len(self.header) > 1 and not self._header_is_prose)
 
 
 def find_layout(lines: list[str], source: str, wanted: str | None) -> Layout:
@@ -164,11 +169,12 @@ def _seeds_in(cells: list[str]) -> dict[int, Seed]:
     return {column: seed for column, seed in seeds.items() if seed.url}
 
 
-def _cannot_be_one_url(cells: list[str]) -> bool:
+def _cannot_be_one_url(cells: list[str], line: str, separator: str) -> bool:
     """Whether a line reads better as these cells than as one URL with separators in it."""
-    if len(cells) == 1:
-        return False
-    first, rest = cells[0], " ".join(filter(None, cells[1:2]))
-    if not parse_seed(first).url:
+    first, second = cells[:2]
+    line = line.partition(" #")[0].strip()
+    if not parse_seed(first).url or any(edge in line for edge in (f'"{separator}', f'{separator}"', f"{separator} ")):
         return True
-    return bool(_WHOLE_URL.fullmatch(first)) or " " in rest.partition(" #")[0] or ("://" in rest and "?" not in first)
+    if "://" in second:
+        return "?" not in first
+    return " " in second.partition(" #")[0] or (bool(_WHOLE_URL.fullmatch(first)) and "=" not in second)

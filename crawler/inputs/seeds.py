@@ -12,7 +12,7 @@ NOT_A_URL = "is not an http or https URL"
 
 # Most rows are already as `resolve` would return them, and this is several times faster than asking it.
 _TIDY = re.compile(
-    r"(https?://)?((?:(?!xn--)[a-z0-9-]++\.)++(?!xn--)[a-z]++)"
+    r"(https?://)?((?:(?!xn--)[a-z0-9-]++\.)++(?!xn--)[a-z]++)(:[1-5]?[1-9][0-9]{3})?"
     r"((?:/(?!\.|%2[eE])[\w.~%!$&()*+,;=:-]*+)++(?:\?[\w.~%!$&()*+,;=:/?-]*+)?)?(?<![,;])",
     re.ASCII,
 )
@@ -36,11 +36,11 @@ _LOGIN_IN_TEXT = re.compile(r"//[^\s/@]*+@|(?<!\S)(?!mailto:)(?:\w++://)?+[^\s:/
 
 def parse_seed(text: str, source: str = "", line: int = 0) -> Seed:
     if len(text) < MAX_URL_LENGTH - 10 and (tidy := _TIDY.fullmatch(text)):
-        scheme, name, path = tidy.groups()
+        scheme, name, port, path = tidy.groups()
         if scheme:
             return Seed(text, text if path else f"{text}/", source, line)
         if has_known_ending(name):
-            return Seed(text, f"https://{name}{path or '/'}", source, line, True)
+            return Seed(text, f"https://{name}{port or ''}{path or '/'}", source, line, True)
     text = trimmed(text)
     bare = not _SCHEME.match(text)
     typed = f"https://{text.removeprefix('//')}" if bare else text

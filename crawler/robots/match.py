@@ -93,37 +93,51 @@ class Matcher:
     def _index_patterns(self, patterns: list[Rule]) -> None:
         # Of rules that match the same paths only the strongest is kept, and every list has its strongest first.
         patterns = sorted({(rule.pieces, rule.anchored): rule for rule in sorted(patterns)}.values(), reverse=True)
-        self._unindexed = patterns if len(patterns) <= _FEW else []
-        self._by_gram: dict[int, dict[str, list[Rule]]] = {}  # first by the length of the run
-        if self._unindexed:
-            return
-        grams = [
-            [gram for piece in set(rule.pieces) if piece for gram in _grams(piece, min(len(piece), _GRAM))]
-            for rule in patterns
-        ]
-        counts = Counter(chain.from_iterable(grams))
-        for rule, its_grams in zip(patterns, grams, strict=True):
-            rarest = min(its_grams, key=counts.__getitem__, default="")
-            self._by_gram.setdefault(len(rarest), {}).setdefault(rarest, []).append(rule)
+        self._few = patterns if len(patterns) <= _FEW else []
+        self._index = _GramIndex(patterns) if len(patterns) > _FEW else None
 
     def deciding_rule(self, path: str) -> Rule | None:
         path = canonical(path)
         place = bisect_right(self._prefixes, path)
         prefix = self._longest_prefix(path, self._prefixes[place - 1] if place else None)
         best = None if prefix is None else self._plain[prefix]
-        candidates = [self._unindexed]
-        for size, index in self._by_gram.items():
-            if len(index) <= _FEW_GRAMS:
-                candidates += [rules for gram, rules in index.items() if gram in path]
-            else:
-                candidates += [index[gram] for gram in index.keys() & _grams(path, size)]
-        for rules in candidates:
+        for rules in self._index.candidates(path) if self._index else [self._few]:
             for rule in rules:
                 if best is not None and rule <= best:
                     break
                 if rule.matches(path):
                     best = rule
         return best
+
+
+class _GramIndex:
+    """Wildcard rules, each filed under the rarest short run of its characters, which a path must have to match."""
+
+    def __init__(self, rules: list[Rule]) -> None:
+        grams = [
+            [gram for piece in dict.fromkeys(rule.pieces) if piece for gram in _grams(piece, min(len(piece), _GRAM))]
+            for rule in rules
+        ]
+        counts = Counter(chain.from_iterable(grams))
+        self._rules: dict[str, list[Rule]] = {}
+        for rule, its_grams in zip(rules, grams, strict=True):
+            self._rules.setdefault(min(its_grams, key=counts.__getitem__, default=""), []).append(rule)
+        self._always = [self._rules[""]] if "" in self._rules else []
+        self._sizes = set(map(len, self._rules)) - {0}
+        # Only the stretches of a path that are spelled with the runs' characters can hold one.
+        self._stretch = re.compile(f"[/{re.escape(''.join(set(''.join(self._rules))))}]+")
+
+    def candidates(self, path: str) -> list[list[Rule]]:
+        if len(self._rules) <= _FEW_GRAMS:
+            return [rules for gram, rules in self._rules.items() if gram in path]
+        grams = [
+            stretch[start : start + size]
+            for stretch in self._stretch.findall(path)
+            for size in self._sizes
+            for start in range(len(stretch) - size + 1)
+        ]
+        # The strongest lists come first, so that a match spares trying the others.
+        return sorted([self._rules[gram] for gram in self._rules.keys() & grams] + self._always, reverse=True)
 
 
 def _grams(text: str, size: int) -> list[str]:

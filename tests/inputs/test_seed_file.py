@@ -59,6 +59,7 @@ def test_any_encoding_and_line_end_give_the_same_seeds(read, encoding, end):
         f"logo;website\n{B};{A}\n{B};{B}\n{B};{C}",
         f"Alpha;{A}\nBeta;{B}\nGamma;{C}",
         f"{A};Alpha\n{B};Beta\n{C};Gamma",
+        f"\t{A}\n\t{B}\n{C}",
         f"{A}\t\n{B}\t\n{C}\t",
     ],
 )
@@ -70,6 +71,7 @@ def test_tables_give_the_same_seeds_as_the_clean_list(read, content):
     "lines",
     [
         [C],
+        ["https://example.org/;lang=en"],
         [C, "https://example.org/map/@1.5,2.5,3z", "https://example.org/?ids=1,2"],
         [A, "https://example.org/?sites=example.com,example.net", "https://example.org/a;b|c"],
         [A, "https://example.org/img/,w_100"],
@@ -81,6 +83,12 @@ def test_a_separator_inside_a_plain_lists_url_stays_in_it(read, lines):
 
 def test_a_title_with_a_comma_does_not_make_a_table(read):
     assert urls(read(f"Links, by topic\n{A}\n{B}\n{C}")) == [None, *URLS]
+    assert urls(read(f"Towns, 2024\n{C}", name="seeds.txt")) == [None, C]
+
+
+@pytest.mark.parametrize("row", [f'"{B}","Beta"', f"{B}, Beta", f"{B},Beta Inc", f"1,{B}", f"{B}\tBeta"])
+def test_a_table_needs_no_header_where_its_cells_are_clear(read, row):
+    assert urls(read(row)) == [B]
 
 
 def test_a_row_carries_its_own_columns(read):

@@ -88,11 +88,12 @@ def test_other_text_loses_its_logins_but_not_its_addresses():
     assert without_logins(text) == "ann@example.org …@example.org …@example.org …@example.org)"
 
 
+PORTS = st.sampled_from(["", ":80", ":443", ":0443", ":8080", ":59999", ":65536"])
 PIECES = st.sampled_from([*"/.?#%&=:;,'~-_aZ0^|", "%2e", "%2E", "..", "xn--", "org"])
 
 
-@given(st.sampled_from(["http://", "https://", ""]), st.lists(PIECES, max_size=3), st.lists(PIECES, max_size=8))
-def test_the_quick_way_agrees_with_the_thorough_one(scheme, name, path):
-    text = f"{scheme}{''.join(name)}a.org/{''.join(path)}"
+@given(st.sampled_from(["http://", "https://", ""]), st.lists(PIECES, max_size=3), PORTS, st.lists(PIECES, max_size=8))
+def test_the_quick_way_agrees_with_the_thorough_one(scheme, name, port, path):
+    text = f"{scheme}{''.join(name)}a.org{port}/{''.join(path)}"
     quick, thorough = parse_seed(text), parse_seed(f" {text}")
     assert (quick.url, quick.bare) == (thorough.url, thorough.bare)
