@@ -107,8 +107,8 @@ def find_layout(lines: list[str], source: str, wanted: str | None) -> Layout:
 
 def _refuse_if_ambiguous(readings: list[_Reading], source: str) -> None:
     for reading in readings:
-        widths = {len(cells) for cells in reading.url_rows}
-        if source.lower().endswith(".csv") and len(widths) == 1 and reading.splits_most_rows and not reading.is_named:
+        widths = set(map(_filled, reading.url_rows))
+        if source.lower().endswith(".csv") and len(widths) == 1 and widths != {1} and not reading.is_named:
             raise UsageError(
                 f'{source} has no header, and every row has a "{reading.separator}" that may or may not be part of '
                 "its URL. If it ends the URL, pass --seed-column 1. If not, give the file a name that ends in .txt."
@@ -173,8 +173,8 @@ def _cannot_be_one_url(cells: list[str], line: str, separator: str) -> bool:
     """Whether a line reads better as these cells than as one URL with separators in it."""
     first, second = cells[:2]
     line = line.partition(" #")[0].strip()
-    if not parse_seed(first).url or any(edge in line for edge in (f'"{separator}', f'{separator}"', f"{separator} ")):
+    if not parse_seed(first).url or line.startswith('"') or f"{separator} " in line:
         return True
-    if "://" in second:
-        return "?" not in first
+    if "://" in second or f'{separator}"' in line:
+        return "?" not in first  # a query may hold a list of URLs, or JSON
     return " " in second.partition(" #")[0] or (bool(_WHOLE_URL.fullmatch(first)) and "=" not in second)

@@ -71,6 +71,7 @@ def test_tables_give_the_same_seeds_as_the_clean_list(read, content):
     "lines",
     [
         [C],
+        ["https://example.org/?both=https://example.com,https://example.net"],
         ["https://example.org/;lang=en"],
         [C, "https://example.org/map/@1.5,2.5,3z", "https://example.org/?ids=1,2"],
         [A, "https://example.org/?sites=example.com,example.net", "https://example.org/a;b|c"],
