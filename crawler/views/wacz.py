@@ -13,7 +13,6 @@ from typing import Any
 
 import msgspec
 
-from crawler.errors import JobError
 from crawler.model import Role
 from crawler.store.captures import WarcRow
 from crawler.store.job import WITHHELD_FOLDER
@@ -103,7 +102,8 @@ def write_wacz(job: Snapshot, options: ExportOptions) -> Exported:
         with writing(job.folder, to) as file, zipfile.ZipFile(file, "w") as zip_file:
             package = _Package(zip_file)
             for warc in _warcs(job):
-                package.add(f"archive/{PurePosixPath(warc.path).name}", _bytes_of(job, warc), warc.length)
+                path = job.folder.path / warc.path
+                package.add(f"archive/{path.name}", file_chunks(path, 0, warc.length), warc.length)
             package.add_lines("indexes/index.cdx", index.lines())
             package.add_lines("pages/pages.jsonl", pages.lines())
             checksum = package.add_json("datapackage.json", _manifest(job, package.resources, pages.first))
@@ -123,15 +123,6 @@ def _warcs(job: Snapshot) -> Iterator[WarcRow]:
 def _length_as_of(job: Snapshot, warc: WarcRow) -> int:
     sql, start = "SELECT max(id + length) FROM captures WHERE id >= $1 AND id < $2 AND at <= $3", place(warc.id, 0)
     return int(job.reader.value(sql, start, start + FILE_SPAN, job.as_of) or start) - start
-
-
-def _bytes_of(job: Snapshot, warc: WarcRow) -> Iterator[bytes]:
-    path, size = job.folder.path / warc.path, 0
-    for chunk in file_chunks(path, 0, warc.length):
-        size += len(chunk)
-        yield chunk
-    if size < warc.length:
-        raise JobError(f"{path} is shorter than it was. `crawler resume` fetches what it has lost.")
 
 
 def _manifest(job: Snapshot, resources: list[dict[str, Any]], main_page: dict[str, Any] | None) -> dict[str, Any]:

@@ -30,23 +30,29 @@ def decoded(chunks: Iterable[bytes], content_encoding: str | None) -> Iterator[b
 
 def gunzipped(chunks: Iterator[bytes]) -> Iterator[bytes]:
     """Unpack all gzip members. Names and labels lie, so what does not start as gzip passes as it is."""
-    data = next(chunks, b"")
+    data = _two_bytes_or_more(b"", chunks)
     if not data.startswith(GZIP_MAGIC):
         yield from itertools.chain([data], chunks)
         return
     while data.startswith(GZIP_MAGIC):
         unpacker = isal_zlib.decompressobj(GZIP_BITS)
         yield from _unpack(unpacker, data, chunks)
-        data = unpacker.unused_data
-        if len(data) < len(GZIP_MAGIC):
-            data += next(chunks, b"")
+        data = _two_bytes_or_more(unpacker.unused_data, chunks)
 
 
 def _inflated(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    data = next(chunks, b"")
-    has_zlib_header = int.from_bytes(data[:2]) % 31 == 0  # servers send it either way
-    if data:
+    if data := _two_bytes_or_more(b"", chunks):
+        # Servers send it with or without the header, which has a method and a checksum.
+        has_zlib_header = data[0] & 0x0F == zlib.DEFLATED and int.from_bytes(data[:2]) % 31 == 0
         yield from _unpack(zlib.decompressobj(15 if has_zlib_header else -15), data, chunks)
+        next(chunks, None)  # lets an outer encoding check its own end
+
+
+def _two_bytes_or_more(data: bytes, chunks: Iterator[bytes]) -> bytes:
+    """Enough to tell a format by, unless the stream ends first."""
+    while len(data) < 2 and (chunk := next(chunks, b"")):
+        data += chunk
+    return data
 
 
 def _unpack(

@@ -1,5 +1,6 @@
 """Read records back, in flat memory."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +11,7 @@ from crawler.warc.encoding import DamagedBodyError, gunzipped
 from crawler.warc.heads import parse_head
 
 _BLANK_LINE = b"\r\n\r\n"
+_LENGTH = re.compile(r"\d{1,15}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +42,7 @@ class _Stream:
         return bool(chunk)
 
     def damage(self) -> JobError:
-        return JobError(f"{self._path} is damaged or cut short. `crawler resume` mends a short file.")
+        return _damage(self._path)
 
     def head(self, most: int) -> bytes:
         """Up to and including the next blank line, but no more than `most` bytes."""
@@ -60,7 +62,12 @@ class _Stream:
             yield piece
 
 
+def _damage(path: Path) -> JobError:
+    return JobError(f"{path} is damaged or cut short. `crawler resume` mends a short file.")
+
+
 def file_chunks(path: Path, offset: int, length: int) -> Iterator[bytes]:
+    """A span of a WARC file, as it is on disk."""
     try:
         with open(path, "rb", buffering=0) as file:
             file.seek(offset)
@@ -69,11 +76,13 @@ def file_chunks(path: Path, offset: int, length: int) -> Iterator[bytes]:
                 yield chunk
     except OSError as error:
         raise JobError(f"Cannot read {path}: {error.strerror}.") from error
+    if length:
+        raise _damage(path)
 
 
 def _next_record(stream: _Stream) -> Record:
     version, fields = parse_head(stream.head(CHUNK))
-    if not version.startswith("WARC/") or not fields.get("content-length", "").isdigit():
+    if not version.startswith("WARC/") or not _LENGTH.fullmatch(fields.get("content-length", "")):
         raise stream.damage()
     size = int(fields["content-length"])
     head = stream.head(size)

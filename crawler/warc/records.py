@@ -24,7 +24,8 @@ def new_record_id() -> str:
 
 
 def warc_date(utc: float) -> str:
-    seconds, micros = divmod(round(utc * 1e6), 10**6)
+    # As precise as a capture's stored time, so that a revisit names its original's date to the digit.
+    seconds, micros = divmod(round(round(utc, 5) * 1e6), 10**6)
     return f"{time.strftime('%Y-%m-%dT%H:%M:%S', time.gmtime(seconds))}.{micros:06}Z"
 
 

@@ -1,0 +1,108 @@
+"""What a WACZ holds. That it replays is the matter of test_replay.py."""
+
+import gzip
+import hashlib
+import json
+import zipfile
+
+import pytest
+
+from crawler import JobError
+from crawler.units import DAY
+from tests.support.web import in_turn, page, text
+
+
+class Wacz:
+    def __init__(self, web, **options):
+        self.result = web.open().export("wacz", **options)
+        with zipfile.ZipFile(self.result.path) as wacz:
+            assert {entry.compress_type for entry in wacz.infolist()} == {zipfile.ZIP_STORED}
+            self.files = {name: wacz.read(name) for name in wacz.namelist()}
+        self.lines = self.files["indexes/index.cdx"].splitlines()
+        self.index = [json.loads(line.split(b" ", 2)[2]) for line in self.lines]
+        self.pages = [json.loads(line) for line in self.files["pages/pages.jsonl"].splitlines()[1:]]
+        self.warc = b"".join(gzip.decompress(data) for name, data in self.files.items() if name.startswith("archive/"))
+
+    def statuses(self, url):
+        return [entry["status"] for entry in self.index if entry["url"] == url]
+
+
+async def test_the_index_finds_each_record_and_the_manifest_checks_each_file(web):
+    site = web.site({"/": page("/z", "/a", "/lost", title="Front"), "/z": page(), "/a": page()})
+    await web.crawl(site, warc_size=1)
+    wacz = Wacz(web, title="Arşiv", operator="The library")
+    assert wacz.lines == sorted(wacz.lines)
+    assert sorted(entry["url"] for entry in wacz.index) == sorted(site.url(hit.path) for hit in site.hits)
+    for entry in wacz.index:
+        record = wacz.files[f"archive/{entry['filename']}"][int(entry["offset"]) :][: int(entry["length"])]
+        assert f"WARC-Target-URI: {entry['url']}\r\n".encode() in gzip.decompress(record)
+    digest, manifest = wacz.files.pop("datapackage-digest.json"), wacz.files.pop("datapackage.json")
+    assert json.loads(digest)["hash"] == f"sha256:{hashlib.sha256(manifest).hexdigest()}"
+    package = json.loads(manifest)
+    assert {each["path"]: (each["hash"], each["bytes"]) for each in package["resources"]} == {
+        name: (f"sha256:{hashlib.sha256(data).hexdigest()}", len(data)) for name, data in wacz.files.items()
+    }
+    assert (package["title"], package["mainPageUrl"], package["wacz_version"]) == ("Arşiv", site.url(), "1.1.1")
+    assert [entry["title"] for entry in wacz.pages] == ["Front", "t", "t"]
+
+
+async def test_noindex_is_archived_but_not_listed_and_noarchive_is_neither(web):
+    routes = {
+        rule: page(body=f"words of {rule}", headers={"X-Robots-Tag": rule[1:]}) for rule in ["/noindex", "/noarchive"]
+    }
+    site = web.site({"/": page(*routes, body=" front"), **routes})
+    await web.crawl(site)
+    wacz = Wacz(web, text="auto")
+    assert [(entry["url"], entry["text"]) for entry in wacz.pages] == [(site.url(), "linklink front")]
+    assert (wacz.statuses(site.url("/noindex")), wacz.statuses(site.url("/noarchive"))) == (["200"], [])
+    assert b"words of /noarchive" not in wacz.warc
+    assert "1 withheld URL" in wacz.result.notes[0]
+    wacz = Wacz(web, include_withheld=True)
+    assert [entry["url"] for entry in wacz.pages] == [site.url(), site.url("/noarchive")]
+    assert b"words of /noarchive" in wacz.warc
+
+
+async def test_a_later_failure_hides_no_capture_and_the_past_holds_no_later_one(web):
+    gone, edited = in_turn(page(body="a"), text("no", status=404)), in_turn(page(body="b"), page(body="rewritten"))
+    site = web.site({"/": page("/gone", "/edited"), "/gone": gone, "/edited": edited})
+    await web.crawl(site)
+    then = web.clock.now().utc
+    web.clock.skipped += DAY
+    await web.update()
+    now, pruned, past = Wacz(web), Wacz(web, prune=True), Wacz(web, as_of=then)
+    assert [wacz.statuses(site.url("/gone")) for wacz in (now, pruned, past)] == [["200"], [], ["200"]]
+    assert [len(wacz.statuses(site.url("/edited"))) for wacz in (now, past)] == [2, 1]
+    assert [len(wacz.pages) for wacz in (now, pruned, past)] == [3, 2, 3]
+    assert [b"rewritten" in wacz.warc for wacz in (now, past)] == [True, False]
+
+
+async def test_pruning_keeps_the_payload_that_a_twin_needs(web):
+    site = web.site({"/": page("/a", "/b"), "/a": in_turn(page(), text("no", status=404)), "/b": page()})
+    await web.crawl(site)
+    await web.update()
+    wacz = Wacz(web, prune=True)
+    assert wacz.statuses(site.url("/a")) == ["200"]
+    assert site.url("/a") not in [entry["url"] for entry in wacz.pages]
+
+
+async def test_a_pass_behind_a_login_wall_is_not_offered(web):
+    site = web.site({"/": page(*range(5)), "*": lambda hit: page(title=hit.path)})
+    await web.crawl(site)
+    before = Wacz(web)
+    site.routes.update(dict.fromkeys(["/", "*"], page(title="Log in")))
+    await web.update()
+    after = Wacz(web)
+    assert (after.index, after.pages) == (before.index, before.pages)
+
+
+async def test_only_committed_bytes_count_and_lost_ones_leave_the_old_archive(web):
+    await web.crawl(web.site({"/": page()}))
+    path = next((web.job / "warc").iterdir())
+    whole = path.read_bytes()
+    path.write_bytes(whole + b"half a record")
+    assert Wacz(web).files[f"archive/{path.name}"] == whole
+    before = (web.job / "archive.wacz").read_bytes()
+    path.write_bytes(whole[:-1])
+    with pytest.raises(JobError, match="crawler resume"):
+        Wacz(web)
+    assert (web.job / "archive.wacz").read_bytes() == before
