@@ -11,6 +11,7 @@ from isal import isal_zlib
 from crawler.model import Blob, Original, Response
 from crawler.warc.blobs import Spool, chunks_of
 from crawler.warc.encoding import GZIP_BITS
+from crawler.warc.heads import LONGEST_HEAD, shortened
 
 _LEVEL = 1
 _END = b"\r\n\r\n"
@@ -49,14 +50,23 @@ def request_record(response: Response, response_id: str) -> bytes:
         f"Crawler-Latency: {response.latency:.6f}\r\nCrawler-Duration: {response.duration:.6f}\r\n"
         "Content-Type: application/http; msgtype=request\r\n"
     )
-    return _record("request", new_record_id(), response.sent_at, more, response.request_head).data
+    request = _record("request", new_record_id(), response.sent_at, more, response.request_head).data
+    return _whole_head_record(response, response_id) + request
+
+
+def _whole_head_record(response: Response, response_id: str) -> bytes:
+    """Keeps a head that is too long for its own record. Nothing for any other."""
+    if len(response.response_head) <= LONGEST_HEAD:
+        return b""
+    more = f"{_target(response)}WARC-Concurrent-To: {response_id}\r\nContent-Type: text/plain\r\n"
+    return _record("metadata", new_record_id(), response.sent_at, more, response.response_head).data
 
 
 def response_record(response: Response, record_id: str, digest: str, spool_folder: Path | None) -> Blob:
     more = f"{_target(response)}WARC-Payload-Digest: {digest}\r\n{_RESPONSE_TYPE}"
     if response.truncated:
         more += f"WARC-Truncated: {response.truncated}\r\n"
-    head, body = response.response_head, response.body
+    head, body = shortened(response.response_head), response.body
     return _record("response", record_id, response.sent_at, more, head, body, spool_folder)
 
 
@@ -70,7 +80,9 @@ def revisit_record(response: Response, record_id: str, original: Original) -> by
     )
     if not_modified:  # with the 304's own head in it, the record would replay as an empty 304
         return _record("revisit", record_id, response.sent_at, more, b"").data
-    return _record("revisit", record_id, response.sent_at, more + _RESPONSE_TYPE, response.response_head).data
+    return _record(
+        "revisit", record_id, response.sent_at, more + _RESPONSE_TYPE, shortened(response.response_head)
+    ).data
 
 
 def _target(response: Response) -> str:

@@ -11,6 +11,7 @@ from types import SimpleNamespace
 
 from warcio import ArchiveIterator
 
+from crawler.views.pages import pages_of
 from tests.support.web import Reply, page, redirect, text
 
 
@@ -99,6 +100,19 @@ async def test_a_body_that_was_cut_off_is_marked_and_its_start_is_kept(web):
     cut = {(r.url, r.warc["WARC-Truncated"], r.payload) for r in answers(web.job) if "WARC-Truncated" in r.warc}
     assert cut == {(site.url("/long"), "length", body[:1000]), (site.url("/torn"), "disconnect", body[:40])}
     assert_valid(web.job)
+
+
+async def test_a_head_too_long_for_some_readers_is_kept_whole_in_a_record_of_its_own(web):
+    headers = {"Content-Security-Policy": "x" * 34_000, "Link": ["y" * 100] * 400}
+    site = web.site({"/": page("/twin", headers=headers), "/twin": page("/twin", headers=headers)})
+    await web.crawl(site)
+    assert_valid(web.job)
+    wholes = [record for record in records(web.job) if record.kind == "metadata"]
+    for whole, answer in zip(wholes, answers(web.job)[1:], strict=True):
+        assert whole.warc["WARC-Concurrent-To"] == answer.warc["WARC-Record-ID"]
+        assert (whole.payload.count(b"x" * 34_000), whole.payload.count(b"y" * 100)) == (1, 400)
+    with web.open().snapshot() as job:
+        assert [each.headers["content-type"] for each in pages_of(job)] == ["text/html; charset=utf-8"] * 2
 
 
 async def test_a_noarchive_page_is_kept_apart_even_if_its_twin_is_not(web):
