@@ -10,39 +10,52 @@ from crawler.store.urls import listed
 _FAILED = listed([State.FAILED, State.MISSING, State.REFUSED, State.TOO_LARGE])
 _LEAST = 3  # fewer bad pages than this condemn only a whole, finished pass
 
-# Redirects to a login page differ in their query, and the page itself in a hidden token.
-_WHAT_IT_BECAME = """CASE
-    WHEN fresh.location IS NOT NULL THEN substr(fresh.location, 1, strpos(fresh.location || '?', '?') - 1)
-    WHEN fresh.title <> COALESCE(old.title, '') THEN fresh.title
-    WHEN fresh.digest <> old.digest THEN fresh.digest END"""
+# Redirects to a login page differ in their query.
+_BODY = "COALESCE(substr(fresh.location, 1, strpos(fresh.location || '?', '?') - 1), fresh.digest)"
+
+# A login page often differs in a hidden token, so a title that pages now share also makes them alike: if it has
+# replaced titles that differed, or if their sizes have become much the same. A renamed site does neither.
+_SAME_TITLE = """SELECT title, is_retitled FROM changed WHERE title <> '' GROUP BY title, is_retitled
+    HAVING count(DISTINCT old_body) > 1 AND (count(DISTINCT old_title) > 1
+        OR 8 * (max(size) - min(size)) < max(old_size) - min(old_size) + is_retitled)"""
 
 # Defines the table `doubted`: the origins whose results in the current pass are not believed.
-# `whole_pass` is 1 where the pass as a whole is bad.
+# `whole_pass` is 1 where the pass as a whole is bad. Failures that the user has accepted once do not count again.
 DOUBTS = f"""
     this_pass AS (SELECT * FROM passes ORDER BY number DESC LIMIT 1),
+    excused AS (
+        SELECT url_id FROM passes CROSS JOIN captures JOIN urls ON urls.id = captures.url_id
+        WHERE passes.accepted AND captures.pass_number = passes.number AND captures.status >= 400
+            AND captures.id > urls.previous),
     fates AS (
-        SELECT urls.origin, urls.state IN {_FAILED} OR urls.state = 'queued' AS failed,
-            CASE WHEN urls.capture <> urls.previous THEN {_WHAT_IT_BECAME} END AS became
-        FROM this_pass CROSS JOIN urls
-        JOIN captures AS old ON old.id = urls.previous
-        JOIN captures AS fresh ON fresh.id = urls.capture
+        SELECT urls.id, urls.origin, urls.state IN {_FAILED} OR urls.state = 'queued' AS failed,
+            urls.capture, urls.previous
+        FROM this_pass CROSS JOIN urls JOIN captures AS old ON old.id = urls.previous
         WHERE this_pass.number > 1 AND NOT this_pass.accepted
             AND urls.role & {Role.PAGE} <> 0 AND old.location IS NULL
             AND COALESCE(urls.gone, this_pass.number) = this_pass.number
-            AND (urls.state <> 'queued' OR this_pass.finished_at IS NOT NULL)),
+            AND (urls.state <> 'queued' OR this_pass.finished_at IS NOT NULL)
+            AND NOT (urls.state IN {_FAILED} AND urls.id IN (SELECT url_id FROM excused))),
+    changed AS (
+        SELECT fates.id, {_BODY} AS body, COALESCE(fresh.title, '') AS title, fresh.size,
+            old.digest AS old_body, COALESCE(old.title, '') AS old_title, old.size AS old_size,
+            CASE WHEN fresh.title <> COALESCE(old.title, '') THEN 1 ELSE 0 END AS is_retitled
+        FROM fates JOIN captures AS old ON old.id = fates.previous JOIN captures AS fresh ON fresh.id = fates.capture
+        WHERE fates.capture <> fates.previous AND {_BODY} <> old.digest),
+    alike AS (
+        SELECT id FROM changed
+        WHERE body IN (SELECT body FROM changed GROUP BY body HAVING count(DISTINCT old_body) > 1)
+            OR (title, is_retitled) IN ({_SAME_TITLE})),
     by_origin AS (
-        SELECT origin, count(*) AS pages, sum(CASE WHEN failed THEN 1 ELSE 0 END) AS failed,
-            sum(CASE WHEN NOT failed AND became IN (
-                SELECT became FROM fates WHERE became IS NOT NULL GROUP BY became HAVING count(*) > 1
-            ) THEN 1 ELSE 0 END) AS alike
+        SELECT origin, count(*) AS pages, sum(CASE WHEN failed OR id IN (SELECT id FROM alike) THEN 1 ELSE 0 END) AS bad
         FROM fates GROUP BY origin),
     bad_pass AS (
-        SELECT 1 FROM (SELECT sum(pages) AS pages, sum(failed + alike) AS bad FROM by_origin) AS total, this_pass
+        SELECT 1 FROM (SELECT sum(pages) AS pages, sum(bad) AS bad FROM by_origin) AS total, this_pass
         WHERE 2 * bad > pages AND (bad >= {_LEAST} OR finished_at IS NOT NULL)),
     doubted AS (
         SELECT origin, 1 AS whole_pass FROM bad_pass CROSS JOIN origins
         UNION ALL SELECT origin, 0 FROM by_origin
-        WHERE 2 * (failed + alike) > pages AND failed + alike >= {_LEAST} AND NOT EXISTS (SELECT 1 FROM bad_pass))"""
+        WHERE 2 * bad > pages AND bad >= {_LEAST} AND NOT EXISTS (SELECT 1 FROM bad_pass))"""
 
 _IN_DOUBT = "urls.origin IN (SELECT origin FROM doubted)"
 
