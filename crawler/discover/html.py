@@ -17,7 +17,7 @@ _MEDIA = ("img", "source", "video", "audio", "iframe")
 _LAZY_ELEMENTS = ", ".join(f"[{name}]" for name in _LAZY + _LAZY_SETS)
 _INLINE_SCRIPTS = {"module": rewrite_imports, "importmap": rewrite_import_map}
 _MAX_NESTING = 3
-_LOOKS_LIKE_FILE = re.compile(r"[^\s{}<>./]*+[./][^\s{}<>]++")
+_LOOKS_LIKE_FILE = re.compile(r"(?=.*?(?:/|\.[A-Za-z]))[^\s{}<>]++")
 _SELF_CLOSED = re.compile(
     rb"<(?!(?:area|base|br|col|embed|hr|img|input|link|meta|param|source|track|wbr)[\s/])(\w++)([^<>]*+)(?<=/)>"
 )
@@ -129,9 +129,9 @@ def _rewrite_extras(document: Document, replace: Replace) -> None:
     for element in document.select(_LAZY_ELEMENTS):
         for name in _LAZY + _LAZY_SETS:
             value = element.attr(name)
-            # Other elements use these names for anything at all.
-            if value and (element.tag in _MEDIA or _LOOKS_LIKE_FILE.fullmatch(value)):
-                standard = "srcset" if name in _LAZY_SETS else "src"
+            # Elsewhere, these names are used for anything at all.
+            if value and ((element.tag in _MEDIA and "src" in name) or _LOOKS_LIKE_FILE.fullmatch(value)):
+                standard = "srcset" if name in _LAZY_SETS else "style" if value.startswith("url(") else "src"
                 stand_in = Element("img", {standard: value})
                 stand_in.rewrite_links(replace)
                 element.attrs[name] = stand_in.attr(standard)
