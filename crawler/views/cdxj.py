@@ -53,19 +53,20 @@ def _plain(text: str) -> str:
 def offered_captures(job: Snapshot) -> Iterator[Capture]:
     """What a replayer should know of. The original of a revisit comes with it, so a capture may come twice."""
     for _, answers in groupby(job.history(), attrgetter("url")):
-        for capture in _worth_replaying(list(answers), prune=job.settings.prune):
+        for capture in _worth_replaying(job, list(answers)):
             if not job.withholds(capture):
                 yield capture
                 if capture.payload != capture.id and (original := job.capture(capture.payload)):
                     yield original
 
 
-def _worth_replaying(answers: list[Capture], *, prune: bool) -> Iterable[Capture]:
+def _worth_replaying(job: Snapshot, answers: list[Capture]) -> Iterable[Capture]:
     """A replayer takes the capture nearest in time, so a failure in the index would hide a good one."""
     good = [each for each in answers if each.good or (each.status == 304 and each.payload != each.id)]
     if not good:
         return answers
-    if prune and any(each.status in (404, 410) and each.at > good[-1].at for each in answers):
+    is_gone = any(each.status in (404, 410) and each.at > good[-1].at for each in answers)
+    if (is_gone and job.settings.prune) or job.withholds(good[-1]):  # the owner's last word covers older copies
         return []
     # A URL answers twice in a pass when it first redirects to set a cookie. Replayed, that would loop.
     return {each.pass_number: each for each in good}.values()
@@ -77,6 +78,7 @@ class Index:
     TABLES = "CREATE TABLE lines (capture INTEGER PRIMARY KEY, line BLOB)"
 
     def __init__(self, database: Scratch, job: Snapshot) -> None:
+        self.has_content = False  # more than robots.txt, redirects and errors
         self._database = database
         self._names = {number: PurePosixPath(row.path).name for number, row in job.archive.warcs.items()}
         database.executemany("INSERT OR IGNORE INTO lines VALUES (?, ?)", map(self._entry, offered_captures(job)))
@@ -89,6 +91,7 @@ class Index:
 
     def _entry(self, capture: Capture) -> tuple[int, bytes]:
         number, offset = file_and_offset(capture.id)
+        self.has_content |= capture.good and capture.status < 300
         is_revisit = capture.payload != capture.id
         fields = {
             "url": capture.url,

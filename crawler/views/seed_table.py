@@ -60,10 +60,10 @@ class _Outcomes:
     def __init__(self, database: Scratch, job: Snapshot) -> None:
         self._database, self._scope = database, job.settings.scope
         self._count_under = lru_cache(4096)(self._count)  # many seeds may share a folder
-        for (url_row, capture), row in rows_of(job):
+        for (url_row, capture), row in rows_of(job, with_pruned=True):
             if url_row.role & (Role.SEED | Role.NAMED):
                 database.execute("INSERT INTO starts VALUES (?, ?)", (row.url, msgspec.msgpack.encode(row)))
-            if url_row.role & Role.PAGE and capture and capture.status < 300:
+            if url_row.role & Role.PAGE and capture and capture.status < 300 and not job.prunes(url_row):
                 database.execute("INSERT INTO pages VALUES (?, ?)", (_place(row.url), row.url))
 
     def of(self, seed: SeedRow) -> dict[str, Cell]:

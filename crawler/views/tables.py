@@ -74,12 +74,12 @@ def write_csv(job: Snapshot, options: ExportOptions) -> Exported:
     return Exported("csv", shown_path(options.to), count, "row")
 
 
-def rows_of(job: Snapshot) -> Iterator[tuple[Item, Row]]:
+def rows_of(job: Snapshot, *, with_pruned: bool = False) -> Iterator[tuple[Item, Row]]:
     referrer_of = lru_cache(1024)(job.row_by_id)
     trouble_of = lru_cache(1024)(partial(job.reader.value, _TROUBLE))
     with redirects_of(job) as redirects:
         for item in job.items():
-            if not job.prunes(item.row):
+            if with_pruned or not job.prunes(item.row):
                 referrer = referrer_of(item.row.via)
                 row = _row(job, item, referrer.url if referrer else None, redirects)
                 if row.state is State.QUEUED:

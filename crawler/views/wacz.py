@@ -63,11 +63,10 @@ class _Package:
 
 
 class _PageList:
-    """The lines of pages.jsonl. Reading them tells the first page and how many were withheld."""
+    """The lines of pages.jsonl. Reading them tells the first page."""
 
     def __init__(self, job: Snapshot, text: str | None) -> None:
         self.first: dict[str, Any] | None = None
-        self.withheld = 0
         self._job, self._text = job, text
 
     def lines(self) -> Iterator[bytes]:
@@ -81,7 +80,6 @@ class _PageList:
         job = self._job
         for item in job.items():
             row, capture = item
-            self.withheld += bool(capture and job.withholds(capture))
             page = page_of(job, item) if row.role & Role.PAGE else None
             if not (page and capture) or page.noindex or not (page.is_html or row.role & Role.SEED):
                 continue
@@ -97,8 +95,8 @@ def write_wacz(job: Snapshot, options: ExportOptions) -> Exported:
     to, pages = options.to or job.folder.wacz, _PageList(job, options.text)
     with scratch(Index.TABLES) as database:
         index = Index(database, job)
-        if not (count := len(index)):
-            return Exported("wacz", None, 0, "capture")
+        if not index.has_content:
+            return Exported("wacz", None, 0, "capture", _withheld_notes(job))
         with writing(job.folder, to) as file, zipfile.ZipFile(file, "w") as zip_file:
             package = _Package(zip_file)
             for warc in _warcs(job):
@@ -108,8 +106,14 @@ def write_wacz(job: Snapshot, options: ExportOptions) -> Exported:
             package.add_lines("pages/pages.jsonl", pages.lines())
             checksum = package.add_json("datapackage.json", _manifest(job, package.resources, pages.first))
             package.add_json("datapackage-digest.json", {"path": "datapackage.json", "hash": checksum})
-    note = f"It lacks {show_count(pages.withheld, 'withheld URL')}, which the csv and jsonl exports list."
-    return Exported("wacz", shown_path(to), count, "capture", [note] if pages.withheld else [])
+        return Exported("wacz", shown_path(to), len(index), "capture", _withheld_notes(job))
+
+
+def _withheld_notes(job: Snapshot) -> list[str]:
+    if not any(warc.path.startswith(WITHHELD_FOLDER) for warc in job.archive.warcs.values()):
+        return []
+    count = sum(job.withholds(capture) for _, capture in job.items() if capture)
+    return [f"It lacks {show_count(count, 'withheld URL')}, which the csv and jsonl exports list."] if count else []
 
 
 def _warcs(job: Snapshot) -> Iterator[WarcRow]:

@@ -207,3 +207,10 @@ async def test_a_seed_counts_the_pages_in_its_scope(web, scope, pages):
     site = web.site({"/a/": page("1", "/ab", other.url()), "*": page()}, name="firm.test")
     await web.crawl(site.url("/a/"), scope=scope)
     assert [row["pages"] for row in exported(web, "seeds")] == [pages]
+
+
+async def test_a_seed_that_is_gone_keeps_its_row_when_pruned(web):
+    site = web.site({"/": in_turn(page("/a", "/b"), text("no", status=410)), "*": lambda hit: page(body=hit.path)})
+    await web.crawl(site)
+    await web.update()
+    assert [some(row, "outcome", "pages") for row in exported(web, "seeds", prune=True)] == [("missing", "2")]

@@ -62,6 +62,21 @@ async def test_noindex_is_archived_but_not_listed_and_noarchive_is_neither(web):
     assert b"words of /noarchive" in wacz.warc
 
 
+async def test_a_page_that_becomes_noarchive_is_no_longer_offered(web):
+    site = web.site({"/": page("/a"), "/a": in_turn(page(), page(headers={"X-Robots-Tag": "noarchive"}))})
+    await web.crawl(site)
+    await web.update()
+    assert Wacz(web).statuses(site.url("/a")) == []
+
+
+async def test_robots_txt_alone_is_an_empty_archive(web):
+    site = web.site({"/": page(headers={"X-Robots-Tag": "noarchive"})}, "User-agent: *\nAllow: /")
+    summary = await web.crawl(site, view="wacz")
+    assert summary.exit_status == 1
+    assert "1 withheld URL" in summary.views[0].notes[0]
+    assert not (web.job / "archive.wacz").exists()
+
+
 async def test_a_later_failure_hides_no_capture_and_the_past_holds_no_later_one(web):
     gone, edited = in_turn(page(body="a"), text("no", status=404)), in_turn(page(body="b"), page(body="rewritten"))
     site = web.site({"/": page("/gone", "/edited"), "/gone": gone, "/edited": edited})
