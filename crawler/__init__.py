@@ -11,13 +11,17 @@ if TYPE_CHECKING:
     from crawler.api.crawl import Crawl
     from crawler.api.job import Job
     from crawler.robots import RobotsTxt
+    from crawler.views.pages import Page
+    from crawler.views.summary import Summary
 
 # Imported on first use, so that a program pays only for the part that it needs.
 _HOMES = {
     "Client": "crawler.api.client",
     "Crawl": "crawler.api.crawl",
     "Job": "crawler.api.job",
+    "Page": "crawler.views.pages",
     "RobotsTxt": "crawler.robots",
+    "Summary": "crawler.views.summary",
 }
 
 __all__ = [
@@ -28,7 +32,9 @@ __all__ = [
     "FetchError",
     "Job",
     "JobError",
+    "Page",
     "RobotsTxt",
+    "Summary",
     "UsageError",
     "__version__",
 ]

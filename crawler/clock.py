@@ -7,8 +7,14 @@ from crawler.model import Now
 
 
 class Clock:
+    _offset = 0.0
+
     def now(self) -> Now:
-        return Now(time.monotonic(), time.time())
+        return Now(time.monotonic(), time.time() + self._offset)
+
+    def set_by(self, utc: float | None) -> None:
+        """Workers go by their database's time, so that a deadline means the same to them all."""
+        self._offset = 0.0 if utc is None else utc - time.time()
 
     async def sleep(self, seconds: float, wake_up: asyncio.Event) -> None:
         """Wait that long, or until the event is set. The event is cleared afterwards."""

@@ -19,3 +19,7 @@ class FetchError(CrawlerError):
 
 class DisallowedError(FetchError):
     """The site's robots.txt, or the rule on private addresses, forbids a URL."""
+
+
+class StoreLostError(JobError):
+    """The database has gone away, or has given this worker up for dead. Trying again may succeed."""

@@ -276,3 +276,4 @@ class Ending(StrEnum):
     MAX_TIME = "max-time"
     MIN_FREE = "min-free"
     STOPPED = "stopped"
+    LOST = "lost"  # killed, or cut off from the database

@@ -77,8 +77,9 @@ def _timeout(value: Any) -> float:
 
 def _regex(value: Any) -> str:
     try:
-        return re.compile(str(TEXT.parse(value))).pattern
-    except re.error as error:
+        TEXT.parse(value)
+        return re.compile(str(value)).pattern
+    except (re.error, OverflowError, RecursionError) as error:
         raise ValueError(f"expected a regular expression ({error}).") from None
 
 
@@ -94,7 +95,8 @@ TIMEOUT = Kind("TIME", _timeout, show_duration)
 SIZE = Kind("SIZE", lambda v: _expect(parse_size(str(v)), "a size such as 500MB or 2GiB"), show_size)
 REGEX = Kind("REGEX", _regex)
 HEADER = _matching('"NAME: VALUE"', r"[\w!#$%&'*+.^`|~-]+:[^\x00-\x1f\x7f]*", '"Name: value"')
-HTTP_URL = _matching("URL", r"(?i)https?://[^\s/]+/?", "an origin such as https://example.org:8443")
+ORIGIN = _matching("URL", r"(?i)https?://[^\s/@]+/?", "an origin such as https://example.org:8443")
+PROXY = _matching("URL", r"(?i)https?://[^\s/]+/?", "an HTTP proxy such as http://proxy.example.org:3128")
 RESOLVE = _matching("NAME:ADDRESS", r"[^\s:]+:\S+", "NAME:ADDRESS, such as example.org:127.0.0.1")
 AGENT = _matching("TEXT", r"[A-Za-z][ -~]*", "ASCII text that starts with the crawler's name")
 
@@ -177,11 +179,11 @@ class Settings:
 
     header: tuple[str, ...] = _option((), "Network", HEADER,
         "Send this header to one origin. Its value is never stored.", saved=False, secret=True)
-    header_origin: str | None = _option(None, "Network", HTTP_URL,
-        "The origin that gets --header. By default the seeds' own, if they have just one.")
+    header_origin: str | None = _option(None, "Network", ORIGIN,
+        "The origin that gets --header. By default the seeds' own, if they have just one.", secret=True)
     cookies: str | None = _option(None, "Network", FILE,
         "Add the cookies in this cookies.txt file to the job's.", saved=False)
-    proxy: str | None = _option(None, "Network", HTTP_URL,
+    proxy: str | None = _option(None, "Network", PROXY,
         "An HTTP proxy. By default, the one in http_proxy or https_proxy.", secret=True)
     resolve: tuple[str, ...] = _option((), "Network", RESOLVE,
         "Connect to this address for this name.")
@@ -199,14 +201,17 @@ class Settings:
     include_withheld: bool = _option(False, "Output", SWITCH,
         "Put withheld pages in the views. Use it only with the owner's leave.")
 
-    seed_column: str | None = _option(None, "Run", TEXT,
+    seed_column: str | None = _option(None, "Run", Kind("NAME|N", lambda value: TEXT.parse(str(value))),
         "The name or number of the seed file's URL column.", saved=False)
     add_seeds: bool = _option(False, "Run", SWITCH,
         "Accept seeds that share no host with the job's.", saved=False)
     accept_pass: bool = _option(False, "Run", SWITCH,
         "Keep this pass even if most pages fail or look alike.", saved=False)
     workers: int | None = _option(None, "Run", _number(0),
-        "Processes that parse pages under load. By default one less than the cores, 4 at most.")
+        "Extra processes that parse pages under load. By default one less than the cores, 4 at most.",
+        saved=False)
+    store: str | None = _option(None, "Run", _matching("URL", r"postgres(ql)?://\S*", "a postgresql:// URL"),
+        "Keep the job's state in this PostgreSQL database, so that workers can join.", saved=False, secret=True)
     # fmt: on
 
     @classmethod

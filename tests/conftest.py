@@ -5,20 +5,41 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests.support.postgres import PASSWORD, Postgres, postgres_programs
 from tests.support.web import Web
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--postgres", action="store_true", help="keep every test's job in PostgreSQL")
+
+
 @pytest.fixture
-def web(tmp_path):
+def web(tmp_path, request):
     web = Web(tmp_path)
+    if request.config.getoption("--postgres"):
+        web.store = request.getfixturevalue("postgres").url
     yield web
     web.close()
 
 
+@pytest.fixture(scope="session")
+def postgres_server(need):
+    need(postgres_programs(), "PostgreSQL's server programs")
+    server = Postgres("-c fsync=off")
+    yield server
+    server.close()
+
+
 @pytest.fixture
+def postgres(postgres_server, monkeypatch):
+    monkeypatch.setenv("PGPASSWORD", PASSWORD)
+    return postgres_server
+
+
+@pytest.fixture(scope="session")
 def need():
     """Skip a test that lacks something, except in CI, where everything must be there."""
 

@@ -2,21 +2,28 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Generator, Iterable
+import threading
+from collections.abc import AsyncIterator, Callable, Generator, Iterable
+from concurrent.futures import Future, wait
 from pathlib import Path
 from typing import Any, Self
 
 from msgspec.structs import replace
 
+from crawler.api.feed import PageFeed
+from crawler.api.job import Job
 from crawler.clock import Clock
 from crawler.engine import crawl as engine
 from crawler.engine.admission import LinkChooser
-from crawler.engine.opening import Intent, Request, open_job
-from crawler.errors import JobError
+from crawler.engine.opening import Intent, Request, holding_folder
+from crawler.engine.runner import Runner
+from crawler.errors import JobError, UsageError
 from crawler.inputs.plan import layered_values, make_plan
+from crawler.model import Ending
 from crawler.store import meta
 from crawler.store.job import JobFolder
 from crawler.views.export import ExportOptions, export
+from crawler.views.pages import Page
 from crawler.views.snapshot import snapshot_of
 from crawler.views.summary import Summary, summary_of
 
@@ -25,9 +32,11 @@ _log: Say = logging.getLogger("crawler").info
 
 
 class Crawl:
-    """One run on a job. Nothing is fetched until it is awaited.
+    """One run on a job. Start it with `run()`, with `await`, or with `async for page in`.
 
     Keyword arguments other than those named are settings, as in `delay=2` or `max_time="1h"`.
+    `view` is "mirror" or "wacz". `choose_link(url, referrer, depth)` returns False to drop a link,
+    True to keep it, or a rank: on each site, lower ranks are fetched first. Callbacks run in the crawl's thread.
     """
 
     def __init__(
@@ -42,9 +51,12 @@ class Crawl:
         on_message: Say = _log,
         **settings: Any,
     ) -> None:
+        if view not in (None, "mirror", "wacz"):
+            raise UsageError(f'view cannot be {view!r}: expected "mirror" or "wacz".')
         plan = make_plan([urls] if isinstance(urls, str) else urls, seeds, out, config, settings, on_message)
         values = {"requisites": True} | plan.values if view else plan.values
-        self._set_up(Request(JobFolder(plan.out), Intent.REPEAT, values, plan.seeds, view), choose_link, on_message)
+        folder = JobFolder(plan.out, plan.values.get("store"))
+        self._set_up(Request(folder, Intent.REPEAT, values, plan.seeds, view), choose_link, on_message)
 
     @classmethod
     def resume(cls, job: str | Path, **options: Any) -> Self:
@@ -57,6 +69,11 @@ class Crawl:
         return cls._of_job(job, Intent.UPDATE, **options)
 
     @classmethod
+    def join(cls, job: str | Path, **options: Any) -> Self:
+        """Be one more worker on a job whose state is in PostgreSQL."""
+        return cls._of_job(job, Intent.JOIN, **options)
+
+    @classmethod
     def _of_job(
         cls,
         job: str | Path,
@@ -66,43 +83,99 @@ class Crawl:
         on_message: Say = _log,
         **settings: Any,
     ) -> Self:
-        crawl = cls.__new__(cls)
-        crawl._set_up(Request(JobFolder(job), intent, layered_values(config, settings)[0]), choose_link, on_message)
+        crawl, values = cls.__new__(cls), layered_values(config, settings)[0]
+        crawl._set_up(Request(JobFolder(job, values.get("store")), intent, values), choose_link, on_message)
         return crawl
 
     def _set_up(self, request: Request, choose_link: LinkChooser | None, say: Say) -> None:
         self.path = request.folder.path
         self.clock = Clock()
-        self.engine: engine.Crawl | None = None  # while it is fetching
+        self.summary: Summary | None = None  # once it has ended
         self._request, self._say = request, say
-        self._hooks = engine.Hooks(choose_link)
-        self._is_stopped = False
+        self._runner = Runner(request, engine.Hooks(choose_link), say)
+        self._thread: threading.Thread | None = None
+
+    @property
+    def job(self) -> Job:
+        return Job(self._request.folder)
+
+    @property
+    def engine(self) -> engine.Crawl | None:
+        """The machinery, while it is fetching. It is no part of the public interface."""
+        return self._runner.crawl
 
     def stop(self) -> None:
-        """End the run within a few seconds, ready to be resumed."""
-        self._is_stopped = True
-        if self.engine:
-            self.engine.stop()
+        """End the run within a few seconds, ready to be resumed. Any thread may call this."""
+        self._runner.stop()
+
+    def start(self) -> Future[Summary]:
+        """Begin at once. The crawl has a thread and a loop of its own, so the caller's code cannot stall it."""
+        if self._thread:
+            raise UsageError("A Crawl runs only once. To go on, use Crawl.resume(job).")
+        result = Future[Summary]()
+        result.set_running_or_notify_cancel()
+
+        def work() -> None:
+            try:
+                result.set_result(self._work())
+            except BaseException as error:
+                result.set_exception(error)
+
+        self._thread = threading.Thread(target=work, name="crawler")
+        self._thread.start()
+        return result
+
+    def run(self) -> Summary:
+        """Crawl, and wait for the end."""
+        result = self.start()
+        try:
+            return result.result()
+        except KeyboardInterrupt:
+            self.stop()
+            wait([result])
+            raise
 
     def __await__(self) -> Generator[Any, None, Summary]:
-        return self._run().__await__()
+        return self._awaited().__await__()
 
-    async def _run(self) -> Summary:
+    async def _awaited(self) -> Summary:
+        result = self.start()
         try:
-            async with open_job(self._request, self.clock, self._say) as job:
-                self.engine = engine.Crawl(job, self.clock, self._hooks)
-                if self._is_stopped:
-                    self.engine.stop()
-                try:
-                    await self.engine.run()
-                finally:
-                    self.engine = None
-                return await asyncio.to_thread(self._conclude)
+            return await asyncio.wrap_future(result)
+        finally:
+            await self._wind_down(result)
+
+    async def __aiter__(self) -> AsyncIterator[Page]:
+        """Pages and linked documents, once they are stored. A slow reader slows the crawl."""
+        feed = self._runner.hooks.reader = PageFeed()
+        result = self.start()
+        running = asyncio.wrap_future(result)
+        try:
+            async for page in feed.read(lambda: self.job, running, self._runner.wake):
+                yield page
+            await running
+        finally:
+            await self._wind_down(result)
+
+    async def _wind_down(self, result: Future[Summary]) -> None:
+        """After `break` or a cancellation. Waiting in the loop's executor makes `asyncio.run` wait too."""
+        if not result.done():
+            self.stop()
+            await asyncio.to_thread(wait, [result])
+
+    def _work(self) -> Summary:
+        try:
+            self._runner.wait_for_job()
+            with holding_folder(self._request):
+                self.summary = self._conclude(self._runner.run(self.clock))
+                return self.summary
         except OSError as error:
             raise JobError(f"{error.filename or self.path}: {error.strerror}. Mend that, then resume.") from error
 
-    def _conclude(self) -> Summary:
+    def _conclude(self, ending: Ending) -> Summary:
         with snapshot_of(self._request.folder) as job:
-            summary = summary_of(job)
-            views = meta.read(job.reader, "views", []) if summary.wants_views else []
+            summary = summary_of(job, ending)
+            if not summary.wants_views or self._request.intent is Intent.JOIN:
+                return summary
+            views = meta.read(job.reader, "views", [])
             return replace(summary, views=[export(job, view, ExportOptions()) for view in views])

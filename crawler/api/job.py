@@ -1,8 +1,9 @@
 """Look at a job, finished or running."""
 
+from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from crawler.settings import checked
 from crawler.store.job import JobFolder
@@ -10,11 +11,15 @@ from crawler.views.export import Exported, ExportOptions, export
 from crawler.views.progress import Progress, progress_of
 from crawler.views.snapshot import Snapshot, snapshot_of
 
+if TYPE_CHECKING:
+    from crawler.views.pages import Page
+
 
 class Job:
-    def __init__(self, path: str | Path) -> None:
-        self.path = Path(path)
-        self._folder = JobFolder(path)
+    def __init__(self, path: str | Path | JobFolder, store: str | None = None) -> None:
+        """`store` replaces the PostgreSQL URL that the job has saved, for instance to add the password."""
+        self._folder = path if isinstance(path, JobFolder) else JobFolder(path, store)
+        self.path = self._folder.path
         self._folder.require()
 
     def __repr__(self) -> str:
@@ -30,6 +35,13 @@ class Job:
     def progress(self) -> Progress:
         with self.snapshot() as job:
             return progress_of(job)
+
+    def pages(self, **settings: Any) -> Iterator["Page"]:
+        """The pages and linked documents, in the order found. `settings` are `prune` and `include_withheld`."""
+        from crawler.views.pages import pages_of
+
+        with self.snapshot(**settings) as job:
+            yield from pages_of(job)
 
     def export(
         self,

@@ -1,4 +1,4 @@
-"""The commands that fetch: crawl, mirror, archive, resume and update."""
+"""The commands that fetch: crawl, mirror, archive, resume, update and worker."""
 
 import asyncio
 import contextlib
@@ -6,42 +6,40 @@ import gc
 import signal
 import sys
 from argparse import Namespace
+from collections.abc import Callable
+from concurrent.futures import wait
+from functools import partial
 from types import FrameType
 
 from crawler.api.crawl import Crawl
-from crawler.cli.display import show_progress
+from crawler.cli.display import JsonReport, TextReport
 from crawler.cli.output import say, show
 from crawler.cli.parser import settings_in
-from crawler.cli.wording import resume_command, summary_lines
+from crawler.cli.wording import resume_command
+from crawler.errors import UsageError
 from crawler.inputs.plan import make_plan
 from crawler.units import show_duration
-from crawler.views.summary import Summary
+
+STOP_WITHIN = 4.5  # seconds; a run that takes longer is abandoned, which is as safe as a kill
 
 
 def crawl(arguments: Namespace) -> int:
     if arguments.dry_run:
         return asyncio.run(_dry_run(arguments))
-    places = {
-        "seeds": arguments.seeds,
-        "out": arguments.out,
-        "view": arguments.view,
-        "config": arguments.config,
-    }
-    return _run(Crawl(arguments.urls, on_message=say, **places, **settings_in(arguments)), arguments)
+    places = {"seeds": arguments.seeds, "out": arguments.out, "view": arguments.view, "config": arguments.config}
+    return _run(partial(Crawl, arguments.urls, **places), arguments)
 
 
 def resume(arguments: Namespace) -> int:
-    return _run(
-        Crawl.resume(arguments.job, config=arguments.config, on_message=say, **settings_in(arguments)),
-        arguments,
-    )
+    return _run(partial(Crawl.resume, arguments.job, config=arguments.config), arguments)
 
 
 def update(arguments: Namespace) -> int:
-    return _run(
-        Crawl.update(arguments.job, config=arguments.config, on_message=say, **settings_in(arguments)),
-        arguments,
-    )
+    return _run(partial(Crawl.update, arguments.job, config=arguments.config), arguments)
+
+
+def worker(arguments: Namespace) -> int:
+    return _run(partial(Crawl.join, arguments.out), arguments)
 
 
 async def _dry_run(arguments: Namespace) -> int:
@@ -57,52 +55,46 @@ async def _dry_run(arguments: Namespace) -> int:
     return 0 if any_allowed else 1
 
 
-class _Interrupted(SystemExit):
-    """A signal came while there was nothing to wind down, or came twice."""
+class _SignalledError(BaseException):
+    def __init__(self, number: int) -> None:
+        self.status = 128 + number
 
 
-def _run(job: Crawl, arguments: Namespace) -> int:
+def _on_signal(number: int, frame: FrameType | None) -> None:
+    raise _SignalledError(number)
+
+
+def _run(prepare: Callable[..., Crawl], arguments: Namespace) -> int:
+    report = JsonReport() if arguments.log_format == "json" else TextReport()
+    job = prepare(on_message=report.message, **settings_in(arguments))
     _tune_process()
-    loop = _new_loop()
-    received: list[int] = []
-
-    def on_signal(number: int, frame: FrameType | None) -> None:
-        received.append(number)
-        if job.engine is None or len(received) > 1:
-            raise _Interrupted  # every step is safe to break off
-        loop.call_soon_threadsafe(job.stop)
-
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, on_signal)
+    if arguments.metrics_port:
+        _serve_metrics(job, arguments.metrics_port)
+    result = job.start()
     try:
-        summary = loop.run_until_complete(_watched(job, quiet=arguments.quiet))
-    except _Interrupted:
-        say(f"Stopped. To go on, repeat the command or run: {resume_command(job.path)}")
-        return 128 + received[0]
-    status = 128 + received[0] if received else summary.exit_status
-    if status or not arguments.quiet:
-        for line in summary_lines(summary):
-            say(line)
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, _on_signal)
+        if not arguments.quiet:
+            report.watch(job, result)
+        status = result.result().exit_status
+    except _SignalledError as signalled:
+        status = signalled.status
+        with contextlib.suppress(_SignalledError):  # a second signal means now
+            job.stop()
+            wait([result], STOP_WITHIN)
+    if job.summary is None:
+        report.message(f"Stopped. To go on, repeat the command or run: {resume_command(job.path)}")
+    elif status or not arguments.quiet:
+        report.summary(job.summary, status)
     return status
 
 
-async def _watched(job: Crawl, *, quiet: bool) -> Summary:
-    if quiet:
-        return await job
-    display = asyncio.create_task(show_progress(job))
+def _serve_metrics(job: Crawl, where: str) -> None:
     try:
-        return await job
-    finally:
-        display.cancel()
-        await asyncio.wait([display])
-
-
-def _new_loop() -> asyncio.AbstractEventLoop:
-    if sys.platform == "win32":
-        return asyncio.new_event_loop()
-    import uvloop
-
-    return uvloop.new_event_loop()
+        from crawler.cli.metrics import serve_metrics
+    except ModuleNotFoundError:
+        raise UsageError("--metrics-port needs the extra `metrics`: pip install '.[metrics]' in a clone.") from None
+    serve_metrics(job, where)
 
 
 def _tune_process() -> None:

@@ -1,55 +1,82 @@
-"""Progress while a crawl runs: a live display on a terminal, and elsewhere a plain line now and then."""
+"""How a run reports: a live display on a terminal, plain lines elsewhere, or JSON lines."""
 
-import asyncio
 import sys
 import time
 from collections import deque
-from collections.abc import AsyncIterator
+from collections.abc import Iterator
+from concurrent.futures import Future, wait
 
 from crawler.api.crawl import Crawl
-from crawler.api.job import Job
-from crawler.cli.output import say
-from crawler.cli.wording import progress_line, waiting_lines
+from crawler.cli.output import log_json, say
+from crawler.cli.wording import progress_line, summary_lines, waiting_lines
+from crawler.errors import CrawlerError
 from crawler.units import printable
 from crawler.views.progress import Progress
+from crawler.views.summary import Summary
 
 LIVE_EVERY, PLAIN_EVERY = 1.0, 15.0  # seconds
 RATE_SPAN = 20.0
 
 
-async def show_progress(crawl: Crawl) -> None:
-    if not sys.stderr.isatty():
-        async for progress, rate in _readings(crawl, PLAIN_EVERY):
+class TextReport:
+    def message(self, text: str) -> None:
+        say(text)
+
+    def watch(self, crawl: Crawl, result: Future[Summary]) -> None:
+        if sys.stderr.isatty():
+            self._watch_live(crawl, result)
+        for progress, rate in _readings(crawl, result, PLAIN_EVERY):
             say(progress_line(progress, rate))
-        return
-    await asyncio.sleep(0.3)  # a crawl that is over by now need not pay for the import
-    from rich.console import Console, Group
-    from rich.live import Live
-    from rich.progress_bar import ProgressBar
-    from rich.text import Text
 
-    with Live(console=Console(stderr=True), auto_refresh=False, transient=True) as live:
-        async for progress, rate in _readings(crawl, LIVE_EVERY):
-            bar = ProgressBar(total=max(progress.done + progress.queued, 1), completed=progress.done, width=60)
-            waits = [
-                Text(printable(line), "dim", no_wrap=True, overflow="ellipsis") for line in waiting_lines(progress)
-            ]
-            live.update(Group(bar, Text(), Text(progress_line(progress, rate), "bold"), *waits), refresh=True)
+    def _watch_live(self, crawl: Crawl, result: Future[Summary]) -> None:
+        if wait([result], 0.5).done:  # a crawl that is over by now need not pay for the import
+            return
+        from rich.console import Console, Group
+        from rich.live import Live
+        from rich.progress_bar import ProgressBar
+        from rich.text import Text
+
+        with Live(console=Console(stderr=True), auto_refresh=False, transient=True) as live:
+            for progress, rate in _readings(crawl, result, LIVE_EVERY, first=0):
+                bar = ProgressBar(total=max(progress.done + progress.queued, 1), completed=progress.done, width=60)
+                lines = map(printable, waiting_lines(progress))
+                waits = [Text(line, "dim", no_wrap=True, overflow="ellipsis") for line in lines]
+                live.update(Group(bar, Text(), Text(progress_line(progress, rate), "bold"), *waits), refresh=True)
+
+    def summary(self, summary: Summary, status: int) -> None:
+        for line in summary_lines(summary):
+            say(line)
 
 
-async def _readings(crawl: Crawl, every: float) -> AsyncIterator[tuple[Progress, float]]:
-    """The job's progress, with the responses a second of late."""
-    samples = deque([(time.monotonic(), 0)])
-    pause = every if every > LIVE_EVERY else 0.2
-    while True:
-        await asyncio.sleep(pause)
-        if crawl.engine is None:
-            continue
-        began = time.monotonic()
-        progress = await asyncio.to_thread(lambda: Job(crawl.path).progress())
-        now = time.monotonic()
-        pause = max(every, 30 * (now - began))  # on a very large job, looking must not slow the crawl
-        while len(samples) > 1 and now - samples[1][0] > RATE_SPAN:
-            samples.popleft()
-        yield progress, (progress.run.responses - samples[0][1]) / (now - samples[0][0])
-        samples.append((now, progress.run.responses))
+class JsonReport:
+    def message(self, text: str) -> None:
+        log_json("message", message=text)
+
+    def watch(self, crawl: Crawl, result: Future[Summary]) -> None:
+        for progress, rate in _readings(crawl, result, PLAIN_EVERY):
+            log_json("progress", progress=progress, rate=rate)
+
+    def summary(self, summary: Summary, status: int) -> None:
+        log_json("summary", summary=summary, exit_status=status)
+
+
+def _readings(
+    crawl: Crawl, result: Future[Summary], every: float, first: float | None = None
+) -> Iterator[tuple[Progress, float]]:
+    """The job's progress, with the responses a second of late, until the crawl ends."""
+    samples: deque[tuple[float, int]] = deque()
+    pause = every if first is None else first
+    while not wait([result], pause).done:
+        began, pause = time.monotonic(), every
+        try:
+            progress = crawl.job.progress() if crawl.engine else None
+        except CrawlerError:  # the crawl meets the same fault, and reports it
+            progress = None
+        if progress:
+            now, run = time.time(), progress.run
+            pause = max(every, 30 * (time.monotonic() - began))  # on a large job, looking must not slow the crawl
+            while len(samples) > 1 and now - samples[1][0] > RATE_SPAN:
+                samples.popleft()
+            since, before = samples[0] if samples else (run.started_at, 0)
+            yield progress, (run.responses - before) / max(now - since, 1)
+            samples.append((now, run.responses))

@@ -7,28 +7,35 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from crawler.cli.output import say
+from crawler.cli.output import log_json, say
 from crawler.cli.parser import parse_arguments
 from crawler.errors import CrawlerError, UsageError
 
 
 def run(argv: Sequence[str]) -> int:
+    report = say
     try:
         arguments = parse_arguments(argv)
+        if getattr(arguments, "log_format", None) == "json":
+            report = _log_error
         module, _, function = arguments.handler.partition(":")
         status: int = getattr(importlib.import_module(module), function)(arguments)
         sys.stdout.flush()
     except CrawlerError as error:
-        say(f"crawler: {error}")
+        report(f"crawler: {error}")
         return 2 if isinstance(error, UsageError) else 1
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     except BrokenPipeError:  # as after `| head`
         return 128 + 13
     except OSError as error:
-        say(f"crawler: {error.filename}: {error.strerror}." if error.filename else f"crawler: {error.strerror}.")
+        report(f"crawler: {error.filename}: {error.strerror}." if error.filename else f"crawler: {error.strerror}.")
         return 1
     return status
+
+
+def _log_error(message: str) -> None:
+    log_json("error", message=message)
 
 
 def main() -> NoReturn:

@@ -93,10 +93,25 @@ def _add_crawling(commands: Commands) -> None:
         _add_run_options(parser)
 
 
+def _add_worker(commands: Commands) -> None:
+    example = "crawler worker --store postgresql://crawler@db/crawls --out myjob"
+    parser = commands.add("worker", "crawling:worker", "Join a crawl whose state is in PostgreSQL", example)
+    parser.add_argument("--out", metavar="JOB", required=True, help="The job's folder, which all workers share.")
+    _add_reporting(parser)
+    # All else is the job's to say, so that every worker keeps the same rules.
+    parser.add_settings(["store", "concurrency", "workers", "header", "proxy", "resolve", "ca_file"])
+
+
 def _add_run_options(parser: Parser) -> None:
     parser.add_argument("--config", metavar="FILE", help="A TOML file of settings. Flags override it.")
-    parser.add_argument("--quiet", action="store_true", help="Show no progress, and the summary only after trouble.")
+    _add_reporting(parser)
     parser.add_settings()
+
+
+def _add_reporting(parser: Parser) -> None:
+    parser.add_argument("--quiet", action="store_true", help="Show no progress, and the summary only after trouble.")
+    parser.add_argument("--log-format", choices=["text", "json"], default="text", help="The form of standard error.")
+    parser.add_argument("--metrics-port", metavar="[ADDRESS:]PORT", help="Serve Prometheus metrics, on loopback.")
 
 
 def _add_views(commands: Commands) -> None:
@@ -151,8 +166,13 @@ def build_parser() -> Parser:
     parser.add_argument("--version", action="version", version=f"polite-crawler {VERSION}")
     commands = Commands(parser)
     _add_crawling(commands)
+    _add_worker(commands)
     _add_views(commands)
     _add_robots_tools(commands)
+    completion = commands.add(
+        "completion", "completion:completion", "Print a script that completes commands", "crawler completion bash"
+    )
+    completion.add_argument("shell", choices=["bash", "zsh", "tcsh"])
     return parser
 
 

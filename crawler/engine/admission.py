@@ -22,6 +22,7 @@ Refusal = tuple[State, str]
 # Given a URL, the page that links to it and its depth: False drops it, and a number is its rank.
 LinkChooser = Callable[[str, str, int], bool | int]
 
+_LONGEST_ORIGIN = len("https://") + 254 + len(":65535")  # no longer name exists in the DNS
 _META_NOFOLLOW = State.NOFOLLOW, "the page that links to it says nofollow"
 _REL_NOFOLLOW = State.NOFOLLOW, 'the link to it has rel="nofollow" (--follow-rel-nofollow)'
 _ECHO = State.TRAP, "the page that links to it is the same as in two folders above"
@@ -130,7 +131,7 @@ class Admission:
         return {host: known[domain] or loaded[domain] for host, domain in names.items()}
 
     async def judge(self, store: Store) -> list[Link]:
-        """The links offered since the last call, one for each URL. Those out of scope are only counted."""
+        """The links offered since the last call. Those out of scope are only counted."""
         await self._judge_sitemaps(store)
         offers, self._offers = self._offers, []
         new_seeds, self._new_seeds = self._new_seeds, []
@@ -138,14 +139,17 @@ class Admission:
         hosts = {origin: host_of(origin) for origin in set(origins.values())}
         domains = await self.domains(store, hosts.values())
         await self._add_seeds(store, new_seeds, domains)
-        links: dict[str, Link] = {}
         year = time.gmtime().tm_year
-        for offer in offers:
-            for url in offer.urls:
-                origin = origins[url]
-                if link := self._judge(url, origin, hosts[origin], offer, domains[hosts[origin]], year):
-                    links[link.url] = _merged(links[link.url], link) if link.url in links else link
-        return list(links.values())
+        return [
+            link
+            for offer in offers
+            for url in offer.urls
+            if (link := self._judge(url, origins[url], hosts[origins[url]], offer, domains[hosts[origins[url]]], year))
+        ]
+
+    def forget_domains(self) -> None:
+        self._domains.clear()
+        self._offered.clear()
 
     async def _judge_sitemaps(self, store: Store) -> None:
         listings, self._sitemaps = self._sitemaps, []
@@ -167,6 +171,8 @@ class Admission:
             self._offered.clear()  # what was out of scope may not be now
 
     def _judge(self, url: str, origin: str, host: str, offer: _Offer, seeds: DomainSeeds, year: int) -> Link | None:
+        if len(origin) > _LONGEST_ORIGIN:
+            return None
         if self.scope.refusal(url, offer.role, seeds):
             if offer.role & Role.PAGE:
                 self.out_of_scope += 1
@@ -204,7 +210,15 @@ class Admission:
         return None
 
 
-def _merged(first: Link, second: Link) -> Link:
+def merged(links: Iterable[Link]) -> list[Link]:
+    """One link for each URL, with the best of all the routes to it."""
+    by_url: dict[str, Link] = {}
+    for link in links:
+        by_url[link.url] = _best_of(by_url[link.url], link) if link.url in by_url else link
+    return list(by_url.values())
+
+
+def _best_of(first: Link, second: Link) -> Link:
     if first.state is not State.QUEUED or second.state is not State.QUEUED:
         return second if second.state is State.QUEUED else first
     best = second if second.depth < first.depth else first

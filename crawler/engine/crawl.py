@@ -3,8 +3,8 @@
 import asyncio
 import math
 import shutil
-from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Protocol
 
 from msgspec.structs import replace
 
@@ -13,13 +13,13 @@ from crawler.discover.traps import Echoes
 from crawler.engine.admission import Admission, LinkChooser
 from crawler.engine.digest import Contents, Recipe
 from crawler.engine.gate import Gate
-from crawler.engine.journal import REMEMBERED_PAYLOADS, Entry
+from crawler.engine.journal import REMEMBERED_PAYLOADS, Batch, Entry
 from crawler.engine.opening import OpenJob
 from crawler.engine.workers import Digester
 from crawler.engine.writer import Writer
 from crawler.fetch.client import Client
 from crawler.fetch.cookies import Cookies
-from crawler.model import Capture, Ending, Now, State, Visit
+from crawler.model import Ending, Now, Role, State, Visit
 from crawler.schedule.health import STRIKES
 from crawler.schedule.host import Host, is_page
 from crawler.store import captures, hosts, meta, passes
@@ -28,51 +28,44 @@ from crawler.units import MINUTE
 MAX_LAG = 0.8  # seconds by which commits may fall behind before fetching pauses
 GRACE = 2.0  # seconds that requests get to end when a run stops
 BRISK_GAP = 0.1  # a host with less than this would notice the writer's rest
-CLOCK_JUMP = 2.0
 
 
-@dataclass(frozen=True)
+class PageReader(Protocol):
+    def add(self, pages: list[tuple[int, int]]) -> None:
+        """Pages have been committed. Each is the id of its good capture, and its depth."""
+
+    def has_room(self, uncommitted: int) -> bool: ...
+
+
+@dataclass
 class Hooks:
     """Where a program that embeds the crawler takes part."""
 
     choose_link: LinkChooser | None = None
-    on_commit: Callable[[list[Capture]], None] = lambda captures: None
-    has_room: Callable[[], bool] = lambda: True
+    reader: PageReader | None = None
 
 
 class Crawl:
-    def __init__(self, job: OpenJob, clock: Clock, hooks: Hooks) -> None:
+    def __init__(self, job: OpenJob, clock: Clock, hooks: Hooks, started: float) -> None:
         settings = job.settings
         self._job, self._settings, self._clock, self._hooks = job, settings, clock, hooks
         self._cookies = Cookies(job.folder.cookies)
         if settings.cookies:
             self._cookies.add_file(settings.cookies)
-        self._client = Client(settings, clock, self._cookies, job.credentials, job.folder.spool)
-        self._digester = Digester(Recipe.of(settings, job.folder.spool), settings.workers)
+        self._client = Client(settings, clock, self._cookies, job.credentials, job.spool)
+        self._digester = Digester(Recipe.of(settings, job.spool), settings.workers)
         self._admission = Admission(settings, logged_in=job.logged_in, choose=hooks.choose_link)
         self._echoes = Echoes()
         self.gate = Gate(settings, clock, self._client, self)
-        self.writer = Writer(
-            job,
-            clock,
-            self.gate,
-            self._admission,
-            self._cookies,
-            lambda batch: hooks.on_commit(batch.captures),
-        )
-        self._started = self._last_seen = clock.now()
+        self.writer = Writer(job, clock, self.gate, self._admission, self._cookies, self._pass_on)
+        self.is_stopping = False
+        self._deadline = started + (math.inf if settings.max_time is None else settings.max_time)
         self._disk_checked_at = -math.inf
-        self._is_stopping = False
 
     @property
     def is_idle(self) -> bool:
         """Whether nothing will happen until time has passed."""
         return not self.gate.in_flight and self.writer.is_idle
-
-    def stop(self) -> None:
-        """End the run soon, and cleanly."""
-        self._is_stopping = True
-        self.gate.wake_up.set()
 
     async def run(self) -> Ending:
         try:
@@ -94,46 +87,38 @@ class Crawl:
             await self._client.close()
 
     async def _loop(self, writing: asyncio.Task[None]) -> Ending:
-        deadline = self._started.mono + (math.inf if self._settings.max_time is None else self._settings.max_time)
         while True:
             if writing.done():
                 writing.result()
             now = self._clock.now()
-            self._watch_clock(now)
-            if ending := self._limit_reached(now, deadline):
+            if ending := self._limit_reached(now):
                 return ending
             next_turn = self.gate.dispatch()
             if ending := self._nothing_is_due(now):
                 return ending
-            next_arrival = now.as_mono(self.writer.next_arrival)
+            next_arrival = self.writer.next_arrival
             if next_arrival <= now.mono:
                 self.writer.poke(hurry=True)
                 next_arrival = math.inf
-            wake_at = min(next_turn, next_arrival, deadline, now.mono + MINUTE)
+            wake_at = min(next_turn, next_arrival, self._deadline, now.mono + MINUTE)
             await self._clock.sleep(wake_at - self._clock.now().mono, self.gate.wake_up)
 
-    def _watch_clock(self, now: Now) -> None:
-        """After a sleep of the machine or a change of its time, windows open at other moments."""
-        jump = now.utc - self._last_seen.as_utc(now.mono)
-        self._last_seen = now
-        if abs(jump) > CLOCK_JUMP:
-            self.writer.clock_jump += jump
-            self.writer.poke(hurry=True)
-            for host in self.writer.window.hosts.values():
-                self.gate.scheduler.review(host, now)
-                self.writer.window.touch(host)
-
-    def _limit_reached(self, now: Now, deadline: float) -> Ending | None:
+    def _limit_reached(self, now: Now) -> Ending | None:
         settings, run, outage = self._settings, self._job.run, self.gate.scheduler.outage
-        if self._is_stopping:
+        elsewhere = self.writer.elsewhere
+        if self.is_stopping:
             return Ending.STOPPED
-        if now.mono >= deadline:
+        if now.mono >= self._deadline:
             return Ending.MAX_TIME
-        if settings.max_bytes is not None and run.bytes >= settings.max_bytes:
+        if settings.max_bytes is not None and run.bytes + elsewhere.bytes >= settings.max_bytes:
             return Ending.MAX_BYTES
         if outage.since is not None and now.mono - outage.since > settings.max_wait:
             return Ending.NO_NETWORK
-        if settings.max_pages and run.pages >= settings.max_pages and not self.writer.wants_requisites_only:
+        if (
+            settings.max_pages
+            and run.pages + elsewhere.pages >= settings.max_pages
+            and not self.writer.wants_requisites_only
+        ):
             self.writer.wants_requisites_only = True
             self.writer.poke(hurry=True)
         if now.mono - self._disk_checked_at > 0.25:
@@ -144,20 +129,25 @@ class Crawl:
 
     def _nothing_is_due(self, now: Now) -> Ending | None:
         writer = self.writer
-        if writer.window.hosts or not self.is_idle:
+        if writer.window.hosts or not self.is_idle or writer.elsewhere.is_busy:
             return None
-        if writer.next_due < math.inf and writer.next_due - now.utc <= writer.window.patience:
+        next_due = min(writer.next_due, now.as_mono(writer.elsewhere.next_due))
+        if next_due < math.inf and next_due - now.mono <= writer.window.patience:
             return None
         if writer.wants_requisites_only:
             return Ending.MAX_PAGES
-        return Ending.DONE if writer.next_due == math.inf else Ending.WAITING
+        return Ending.DONE if next_due == math.inf else Ending.WAITING
 
     def has_room(self) -> bool:
         limit = self._settings.max_pages
-        spent = limit and self._job.run.pages + self.gate.pages_in_flight >= limit
+        spent = limit and self._job.run.pages + self.writer.elsewhere.pages + self.gate.pages_in_flight >= limit
         if spent and not self.writer.window.has_only_requisites:
             return False
-        return self.writer.journal.lag < MAX_LAG and self._hooks.has_room()
+        journal, reader = self.writer.journal, self._hooks.reader
+        return journal.lag < MAX_LAG and self.may_send() and (not reader or reader.has_room(journal.size))
+
+    def may_send(self) -> bool:
+        return self._job.store.team.holds_lease()
 
     def skipped(self, host: Host, visit: Visit) -> None:
         if visit.task and visit.state is State.NO_HTTPS:
@@ -191,9 +181,21 @@ class Crawl:
             self.writer.journal.add(entry)
         self.writer.window.touch(host)
         is_starving = bool(visit.robots) or not any(site.queue for site in host.sites.values())
-        is_brisk = is_starving and host.gap_at(self._last_seen.utc) < BRISK_GAP
+        is_brisk = is_starving and host.gap_at(self._clock.now().utc) < BRISK_GAP
         # A pause is saved at once, so that it holds even after a kill.
-        self.writer.poke(hurry=is_brisk or host.health.error is not None, sync=bool(visit.robots))
+        self.writer.poke(hurry=is_brisk or host.health.error is not None, sync=bool(visit.robots or self._hooks.reader))
+
+    def _pass_on(self, batch: Batch) -> None:
+        if self._hooks.reader:
+            tasks = [entry.visit.task for entry in batch.entries if entry.visit.task]
+            self._hooks.reader.add(
+                [
+                    (capture, task.depth)
+                    for task, outcome in zip(tasks, batch.outcomes, strict=True)
+                    if task.role & Role.PAGE and outcome.state in (State.FETCHED, State.UNCHANGED)
+                    if (capture := outcome.capture or task.capture)
+                ]
+            )
 
     async def _sign_off(self, ending: Ending) -> None:
         store, run, now = self._job.store, self._job.run, self._clock.now()
@@ -202,6 +204,7 @@ class Crawl:
             await hosts.save(store, self.writer.window.everyone(now), None)
             run.ended_at, run.ending = now.utc, ending
             await passes.save_run(store, run)
+            await store.team.bury_dead(now.utc, also=run.id)
             await passes.settle(store, run.pass_number, now.utc, ran_dry=ending is Ending.DONE)
             admission = self._admission
             await meta.put(store, "out_of_scope", [admission.out_of_scope, admission.out_of_scope_example])

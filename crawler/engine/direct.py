@@ -101,6 +101,9 @@ class DirectGate:
     def has_room(self) -> bool:
         return True
 
+    def may_send(self) -> bool:
+        return True
+
     def skipped(self, host: Host, visit: Visit) -> None:
         if visit.task and (future := self._visits.get(visit.task.id)) and not future.done():
             if visit.state is State.QUEUED:

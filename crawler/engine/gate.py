@@ -35,6 +35,9 @@ class Listener(Protocol):
     def has_room(self) -> bool:
         """Whether another turn may start."""
 
+    def may_send(self) -> bool:
+        """Asked at the last moment before each request."""
+
     def skipped(self, host: Host, visit: Visit) -> None:
         """No request was made. A visit with no task only says that the host's plans have changed."""
 
@@ -153,11 +156,13 @@ class Gate:
         self, turn: Turn, started: Now, url: str, headers: dict[str, str], limit: int | None = None
     ) -> tuple[Response | None, Answer | None, bool]:
         """Returns the response, its meaning (None if the turn was missed) and whether it is a strike."""
+
+        def may_send(now: Now) -> bool:
+            return turn.site.pace.is_open(now.utc) and self._listener.may_send()
+
         response, answer = None, None
         try:
-            response, failure = await self._client.get(
-                url, turn.site.addresses, lambda now: turn.site.pace.is_open(now.utc), headers, limit
-            )
+            response, failure = await self._client.get(url, turn.site.addresses, may_send, headers, limit)
             answer = read_answer(response, failure)
             if response is None:  # the name may have moved
                 turn.site.addresses_until = -math.inf

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from crawler.clock import Clock
 from crawler.engine.digest import Digest
 from crawler.lru import Lru
-from crawler.model import Blob, Capture, Mark, Original, Outcome, Response, State, Visit
+from crawler.model import Blob, Capture, Mark, Original, Outcome, Response, Role, State, Visit
 from crawler.schedule.host import Host
 from crawler.settings import Settings
 from crawler.store import captures as capture_table
@@ -42,6 +42,15 @@ class Batch:
     captures: list[Capture] = field(default_factory=list)
     files: dict[int, WarcFile] = field(default_factory=dict)
 
+    def cookie_returns(self) -> list[str]:
+        """The targets of redirects on routes that have set a cookie."""
+        return [
+            digest.contents.location
+            for _, visit, digest in self.entries
+            if visit.task and visit.response and digest and digest.contents.location
+            if visit.task.role & Role.COOKIE or visit.response.sets_cookie
+        ]
+
     def lengths(self) -> list[WarcRow]:
         return [WarcRow(number, "", file.length) for number, file in self.files.items()]
 
@@ -58,6 +67,10 @@ class Journal:
     @property
     def is_empty(self) -> bool:
         return not (self._open or self._sealed)
+
+    @property
+    def size(self) -> int:
+        return sum(len(batch.entries) for batch in (self._sealed, self._open) if batch)
 
     @property
     def lag(self) -> float:

@@ -1,10 +1,12 @@
 """Open a job for a run: mend it, take in seeds and settings, and decide which pass this is."""
 
 import itertools
+import shutil
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
-from contextlib import asynccontextmanager, nullcontext
+from contextlib import asynccontextmanager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -37,6 +39,7 @@ class Intent(Enum):
     RESUME = auto()  # only try the hosts that were set aside
     REPEAT = auto()  # fetch what new seeds or settings add; if there are none, begin the next pass
     UPDATE = auto()  # begin the next pass
+    JOIN = auto()  # nothing: a worker only helps with what is due
 
 
 @dataclass(frozen=True)
@@ -56,40 +59,77 @@ class OpenJob:
     run: Run
     credentials: dict[str, dict[str, str]]
     logged_in: bool
-    planted: int  # the id of the last seed that has joined the frontier
+
+    @property
+    def spool(self) -> Path:
+        return self.folder.spools / str(self.run.id)
 
 
-@asynccontextmanager
-async def open_job(request: Request, clock: Clock, say: Callable[[str], None]) -> AsyncIterator[OpenJob]:
+@contextmanager
+def holding_folder(request: Request) -> Iterator[None]:
+    """Make the folder if need be, and keep other crawls out of it. Workers need not keep anyone out."""
     folder = request.folder
     if request.intent is not Intent.REPEAT:
         folder.require()
+    if request.intent is Intent.JOIN:
+        yield
+        return
     with nullcontext() if folder.exists() else folder.creating(), folder.locked():
-        values = folder.saved_values() | dict(request.values)
-        settings = Settings.layered(values)
-        check_settings(settings)
-        store = await folder.open_store()
-        try:
-            lost_captures = await mend_warcs(folder, store, say)
-            async with store.transaction():
-                logins, has_new_seeds = await _take_seeds(store, request, settings)
-                credentials = await _credentials(store, request, settings, logins)
-                logged_in = bool(credentials or settings.cookies or await meta.get(store, "cookies"))
-                if settings.cookies:
-                    await meta.put(store, "cookies", True)
-                if request.view:
-                    await meta.put(store, "views", sorted({request.view, *await meta.get(store, "views", [])}))
-                is_wider = await _reconsider(store, settings, has_new_seeds)
-                now = clock.now().utc
-                number = await _choose_pass(store, request.intent, now, say, has_gaps=is_wider or lost_captures)
-                if settings.accept_pass:
-                    await passes.accept(store, number)
-                run = await passes.begin_run(store, number, now)
-                await hosts.revive(store, now, every_host=is_wider)
+        yield
+
+
+@asynccontextmanager
+async def open_job(
+    request: Request, clock: Clock, say: Callable[[str], None], lost: OpenJob | None = None
+) -> AsyncIterator[OpenJob]:
+    """`lost` is the run that this one takes up, after the database was lost."""
+    folder = request.folder
+    values = folder.saved_values() | dict(request.values)
+    settings = lost.settings if lost else Settings.layered(values)
+    check_settings(settings)
+    store = await folder.open_store()
+    try:
+        async with store.transaction():
+            await store.team.pause_others()
+            clock.set_by(await store.team.shared_time())
+            await store.team.bury_dead(clock.now().utc, lost.run.id if lost else None)
+            if lost or request.intent is Intent.JOIN:
+                await mend_warcs(folder, store, say, tails_only=True)
+                credentials = lost.credentials if lost else await _credentials(store, request, settings, {})
+                number = await store.value("SELECT max(number) FROM passes")
+            else:
+                credentials, number = await _lead(store, request, settings, clock, say)
                 folder.save_values(values)
-            yield OpenJob(folder, store, settings, run, credentials, logged_in, await meta.get(store, "planted", 0))
+            run = await passes.begin_run(store, number, clock.now().utc, lost.run.session if lost else None)
+            logged_in = bool(credentials or settings.cookies or await meta.get(store, "cookies"))
+        job = OpenJob(folder, store, settings, run, credentials, logged_in)
+        job.spool.mkdir(parents=True, exist_ok=True)
+        try:
+            yield job
         finally:
-            await store.close()
+            shutil.rmtree(job.spool, ignore_errors=True)
+    finally:
+        await store.close()
+
+
+async def _lead(
+    store: Store, request: Request, settings: Settings, clock: Clock, say: Callable[[str], None]
+) -> tuple[dict[str, dict[str, str]], int]:
+    """All that a worker leaves to the command that starts a run. Returns the credentials and the pass."""
+    logins, has_new_seeds = await _take_seeds(store, request, settings)
+    credentials = await _credentials(store, request, settings, logins)
+    if settings.cookies:
+        await meta.put(store, "cookies", True)
+    if request.view:
+        await meta.put(store, "views", sorted({request.view, *await meta.get(store, "views", [])}))
+    lost_captures = await mend_warcs(request.folder, store, say, tails_only=False)
+    is_wider = await _reconsider(store, settings, has_new_seeds)
+    now = clock.now().utc
+    number = await _choose_pass(store, request.intent, now, say, has_gaps=is_wider or lost_captures)
+    if settings.accept_pass:
+        await passes.accept(store, number)
+    await hosts.revive(store, now, every_host=is_wider)
+    return credentials, number
 
 
 async def _take_seeds(store: Store, request: Request, settings: Settings) -> tuple[dict[str, str], bool]:
@@ -127,7 +167,8 @@ async def _credentials(
             f"This job was run with {' and '.join(missing)}, which is never saved. "
             "Pass it again, or go on without it with --header '' or --proxy none."
         )
-    await meta.put(store, "secrets", given)
+    if request.intent is not Intent.JOIN:
+        await meta.put(store, "secrets", given)
     return bound
 
 

@@ -12,12 +12,12 @@ from msgspec.structs import replace
 
 from crawler.engine.admission import Admission
 from crawler.engine.gate import Gate
+from crawler.engine.opening import OpenJob
 from crawler.model import HostRecord, Now, Robots, State, Task, Visit
 from crawler.schedule.host import Host
 from crawler.schedule.saving import record_of
-from crawler.settings import Settings
 from crawler.store import hosts as host_table
-from crawler.store.protocol import Hungry, Store
+from crawler.store.protocol import Hungry
 from crawler.store.urls import ANY_RANK, REQUISITE_RANK
 from crawler.units import MIB
 from crawler.urls import host_of, origin_of
@@ -38,16 +38,19 @@ class _Queue:
 
 
 class Window:
-    def __init__(self, settings: Settings, gate: Gate, admission: Admission, run: int) -> None:
+    def __init__(self, job: OpenJob, gate: Gate, admission: Admission) -> None:
+        settings = job.settings
         self.hosts = gate.scheduler.hosts
         # The user's own delay is no reason to end a run.
         self.patience = max(settings.max_wait, settings.delay + 0.1)
         self._max_rank = ANY_RANK
         self._distant = min(DISTANT, self.patience)
-        self._settings, self._gate, self._admission, self._run = settings, gate, admission, run
+        self._settings, self._gate, self._admission = settings, gate, admission
+        self._store, self._run = job.store, job.run.id
         self._queues: dict[str, _Queue] = defaultdict(_Queue)
         self._touched: set[Host] = set()
         self._maybe_hungry: set[Host] = set()
+        self._making_way: dict[Host, float | None] = {}  # some with a time to come back
         self._saved_at: dict[Host, float] = {}
         self._rules_size = 0
 
@@ -106,6 +109,11 @@ class Window:
             self._admission.offer_sitemaps(copy.origin, rules.sitemaps if rules else ())
             self.touch(host)
 
+    def review_all(self, now: Now) -> None:
+        for host in self.hosts.values():
+            self._gate.scheduler.review(host, now)
+            self.touch(host)
+
     def keep_only_requisites(self) -> None:
         self._max_rank = REQUISITE_RANK
         for host in self.hosts.values():
@@ -115,8 +123,9 @@ class Window:
                 site.queue.clear()
             self.touch(host)
 
-    async def let_in(self, store: Store, now: Now) -> None:
-        records = await store.claim_hosts(self._run, now.utc + self.horizon, self.room)
+    async def let_in(self, now: Now) -> None:
+        store = self._store
+        records = await host_table.claim(store, self._run, now.utc + self.horizon, self.room)
         names = [record.host for record in records]
         domains = await self._admission.domains(store, names)
         copies = await host_table.robots_of(store, names)
@@ -130,7 +139,7 @@ class Window:
             self._gate.learn(copy, errand_only=host_of(copy.origin) not in arrived)
             self.note_rules(copy)
 
-    async def refill(self, store: Store, now: Now) -> list[tuple[Host, Visit]]:
+    async def refill(self, now: Now) -> list[tuple[Host, Visit]]:
         """Top up the buffers. Returns the URLs that today's settings no longer want."""
         size = max(8, min(256, BUFFERED // max(len(self._queues), 1)))
         hungry = {
@@ -143,9 +152,9 @@ class Window:
         self._touched.update(hungry.values())
         wanted = [Hungry(origin, list(self._queues[origin].held)) for origin in hungry]
         heads: dict[str, list[Task]] = {origin: [] for origin in hungry}
-        for task in await store.queue_heads(wanted, size, self._max_rank):
+        for task in await self._store.queue_heads(wanted, size, self._max_rank):
             heads[origin_of(task.url)].append(task)
-        domains = await self._admission.domains(store, [host.name for host in hungry.values()])
+        domains = await self._admission.domains(self._store, [host.name for host in hungry.values()])
         scope, dropped = self._admission.scope, []
         for origin, tasks in heads.items():
             host, queue = hungry[origin], self._queues[origin]
@@ -169,16 +178,16 @@ class Window:
         staying, leaving = [], []
         for host in touched:
             share_is_spent = host.turns >= (1 if self._rules_size > MAX_RULES else SHARE)
-            makes_way = host in sent_away or (crowded and share_is_spent)
+            if host in sent_away or (crowded and share_is_spent) or not self._store.team.is_ours(host.name):
+                self._making_way.setdefault(host, sent_away.get(host))
+                scheduler.hold(host)
             is_idle = not scheduler.is_due_by(host, now.mono + self._distant)
-            if (is_idle or makes_way) and self._may_leave(host):
+            if (is_idle or host in self._making_way) and self._may_leave(host):
                 record = record_of(host, scheduler.plan(host, now), self._settings, now)
-                leaving.append(replace(record, due_at=now.as_utc(sent_away[host])) if host in sent_away else record)
+                appointment = self._making_way.pop(host, None)
+                leaving.append(record if appointment is None else replace(record, due_at=now.as_utc(appointment)))
                 self._remove(host)
-                continue
-            if host in sent_away:
-                scheduler.review(host, now)
-            if self._is_worth_saving(host, now):
+            elif self._is_worth_saving(host, now):
                 self._saved_at[host] = now.mono
                 staying.append(record_of(host, scheduler.plan(host, now), self._settings, now))
         return staying, leaving

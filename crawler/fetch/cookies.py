@@ -4,7 +4,6 @@ Apart, they cannot leak through a public suffix, and one busy site cannot push o
 """
 
 import hashlib
-import os
 import re
 import time
 from collections.abc import Sequence
@@ -64,9 +63,13 @@ class Cookies:
         while self._folder and self._unsaved:
             domain, jar = self._unsaved.popitem()
             self._folder.mkdir(mode=0o700, exist_ok=True)
-            draft = self._folder / f"draft-{os.getpid()}"
+            draft = self._folder / f"{_file_name(domain)}.draft"
             jar.save(draft)  # readable by its owner only
             draft.replace(self._folder / _file_name(domain))
+
+    def forget(self) -> None:
+        """Another process may have changed the files."""
+        self._jars.clear()
 
     def _jar(self, domain: str) -> CookieJar | None:
         if domain in self._unsaved:

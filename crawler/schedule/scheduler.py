@@ -19,6 +19,7 @@ from crawler.schedule.host import Action, Host, Turn
 from crawler.schedule.lanes import Lanes
 from crawler.schedule.outage import Outage
 from crawler.settings import Settings
+from crawler.urls import is_address
 
 SHARED_HOSTS = 8  # a server or a domain gets the load of at most this many hosts
 LONG_LINE = 64
@@ -29,6 +30,7 @@ class Share:
     """A server or a domain."""
 
     lanes: Lanes
+    is_server: bool
     line: deque[Host] = field(default_factory=deque)
     booked_until: float = -math.inf  # the last time promised to a host that was sent away
 
@@ -38,6 +40,7 @@ class Scheduler:
         self.hosts: dict[str, Host] = {}
         self.outage = Outage()
         self.outages_ended = 0
+        self.workers = 1  # processes that divide each server's limit among them
         self.postponed: list[Host] = []  # whose turn slipped away while they waited, as when a window closes
         self._settings = settings
         self._width = max(SHARED_HOSTS, settings.per_host)
@@ -47,6 +50,7 @@ class Scheduler:
         self._entries: dict[Host | Share, float] = {}  # the time of each one's live entry
         self._in_line: set[Host] = set()
         self._taken: dict[int, list[Share]] = {}  # by the id of the turn
+        self._held: set[Host] = set()
         self._order = itertools.count()
 
     def add(self, host: Host) -> None:
@@ -56,6 +60,11 @@ class Scheduler:
         del self.hosts[host.name]
         self._entries.pop(host, None)
         self._in_line.discard(host)
+        self._held.discard(host)
+
+    def hold(self, host: Host) -> None:
+        """Start no more turns for a host that is about to be removed."""
+        self._held.add(host)
 
     def plan(self, host: Host, now: Now) -> Turn | None:
         return host.plan(now, probe=self.outage.since is not None)
@@ -76,6 +85,8 @@ class Scheduler:
         """Start a turn that is due. Unless it is a skip, report its end to `finish`."""
         while self.next_time <= now.mono:
             host = self._pop(now)
+            if host in self._held:
+                continue
             turn = host and self.plan(host, now)
             if host and not host.is_busy and (not turn or turn.at > now.mono + 1):
                 self.postponed.append(host)
@@ -109,7 +120,9 @@ class Scheduler:
         return host
 
     def _free_at(self, share: Share) -> float:
-        return share.lanes.rested_since(self._width) + self._settings.delay
+        parts = self.workers if share.is_server else 1  # a domain has only one worker
+        rest = self._settings.delay * max(parts / self._width, 1)
+        return share.lanes.rested_since(max(self._width // parts, 1)) + rest
 
     def _start(self, turn: Turn, now: Now) -> Turn | None:
         host, site = turn.host, turn.site
@@ -140,7 +153,7 @@ class Scheduler:
 
     def _share(self, key: str) -> Share:
         if key not in self._shares:
-            self._shares[key] = Share(Lanes(self._width))
+            self._shares[key] = Share(Lanes(self._width), is_address(key))
         return self._shares[key]
 
     def finish(self, turn: Turn, answer: Answer | None, started: Now, now: Now) -> bool:

@@ -19,7 +19,7 @@ class WarcRow(Struct, frozen=True, array_like=True):
     length: int  # committed; anything past it is not yet, or never became, part of the job
 
 
-ALL_WARCS = f"SELECT {columns(WarcRow)} FROM warcs ORDER BY id"
+ALL_WARCS = f"SELECT {columns(WarcRow)} FROM warcs WHERE length > 0 ORDER BY id"
 
 _ORIGINAL = f"""original.id, original.url, original.at, original.record_id, original.digest,
     original.marks & {Mark.WITHHELD} <> 0"""

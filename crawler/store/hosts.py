@@ -9,12 +9,19 @@ from msgspec import Struct
 
 from crawler.model import HostRecord, Robots
 from crawler.store.protocol import Name, Store, columns
+from crawler.store.seeds import UNPLANTED
+from crawler.store.urls import OUR_REREADS
 from crawler.urls import domain_of, host_of
 
 
 class _Place(Struct, frozen=True, array_like=True, gc=False):
-    name: str
-    within: str | None
+    origin: str
+    host: str
+    domain: str
+
+
+def _place(origin: str, host: str) -> _Place:
+    return _Place(origin, host, domain_of(host))
 
 
 def _assigning(row: type[Struct]) -> str:
@@ -23,8 +30,8 @@ def _assigning(row: type[Struct]) -> str:
 
 async def add_origins(store: Store, origins: Iterable[str]) -> None:
     await store.execute(
-        "INSERT INTO origins (origin, host) SELECT name, within FROM batch WHERE TRUE ON CONFLICT DO NOTHING",
-        batch=[_Place(origin, host_of(origin)) for origin in origins],
+        "INSERT INTO origins (origin, host, domain) SELECT * FROM batch WHERE TRUE ON CONFLICT DO NOTHING",
+        batch=[_place(origin, host_of(origin)) for origin in origins],
     )
 
 
@@ -32,12 +39,28 @@ async def wake(store: Store, hosts: Iterable[str], now: float) -> None:
     """These hosts have something new to do."""
     ready = "GREATEST($1, hosts.paused_until, hosts.last_end + hosts.gap)"
     await store.execute(
-        f"""INSERT INTO hosts (host, domain, due_at) SELECT name, within, $1 FROM batch WHERE TRUE
+        f"""INSERT INTO hosts (host, domain, due_at) SELECT host, domain, $1 FROM batch WHERE TRUE
         ON CONFLICT (host) DO UPDATE SET due_at = {ready}
         WHERE NOT hosts.aside AND (hosts.due_at IS NULL OR hosts.due_at > {ready})""",
         now,
-        batch=[_Place(host, domain_of(host)) for host in hosts],
+        batch=[_place("", host) for host in hosts],
     )
+
+
+_DUE = "FROM hosts WHERE owner IS NULL AND due_at IS NOT NULL AND ours(domain)"
+
+
+async def claim(store: Store, run: int, due_by: float, limit: int) -> list[HostRecord]:
+    """Take the hosts that are due first."""
+    records = await store.fetch(
+        HostRecord, f"SELECT {columns(HostRecord)} {_DUE} AND due_at <= $1 ORDER BY due_at LIMIT $2", due_by, limit
+    )
+    await store.execute(
+        "UPDATE hosts SET owner = $1 WHERE host IN (SELECT name FROM batch)",
+        run,
+        batch=[Name(record.host) for record in records],
+    )
+    return records
 
 
 async def save(store: Store, records: Sequence[HostRecord], owner: int | None) -> None:
@@ -52,14 +75,32 @@ async def save(store: Store, records: Sequence[HostRecord], owner: int | None) -
 async def save_robots(store: Store, copies: Sequence[Robots]) -> None:
     await add_origins(store, [copy.origin for copy in copies])
     await store.execute(
-        f"""UPDATE origins SET redirect_host = NULL, {_assigning(Robots)}
+        f"""UPDATE origins SET redirect_host = NULL, redirect_domain = NULL, {_assigning(Robots)}
         FROM batch WHERE origins.origin = batch.origin""",
         batch=copies,
     )
     await store.execute(
-        "UPDATE origins SET redirect_host = batch.within FROM batch WHERE origins.origin = batch.name",
-        batch=[_Place(copy.origin, host_of(copy.redirect)) for copy in copies if copy.redirect],
+        """UPDATE origins SET redirect_host = batch.host, redirect_domain = batch.domain
+        FROM batch WHERE origins.origin = batch.origin""",
+        batch=[_place(copy.origin, host_of(copy.redirect)) for copy in copies if copy.redirect],
     )
+    theirs = [Name(copy.origin) for copy in copies if not store.team.is_ours(host_of(copy.redirect or copy.origin))]
+    await store.execute("UPDATE origins SET news = TRUE WHERE origin IN (SELECT name FROM batch)", batch=theirs)
+
+
+# News of a copy is for whoever has to act next: the target of its redirect, or else its own origin.
+_OUR_NEWS = "news AND (ours(redirect_domain) AND redirect IS NOT NULL OR ours(domain) AND redirect IS NULL)"
+
+
+async def take_news(store: Store) -> list[Robots]:
+    """Copies of robots.txt that another process has changed."""
+    await store.execute(f"UPDATE origins SET news = TRUE WHERE {_OUR_NEWS}")  # locks them against further change
+    news = await store.fetch(Robots, f"SELECT {columns(Robots)} FROM origins WHERE {_OUR_NEWS}")
+    await store.execute(
+        "UPDATE origins SET news = FALSE WHERE origin IN (SELECT name FROM batch)",
+        batch=[Name(copy.origin) for copy in news],
+    )
+    return news
 
 
 async def mark_used(store: Store, origins: Iterable[str]) -> None:
@@ -81,6 +122,7 @@ async def robots_of(store: Store, hosts: Iterable[str]) -> list[Robots]:
 
 class Outlook(Struct, frozen=True, array_like=True):
     next_due: float | None  # of the hosts outside the window
+    has_seeds: bool
     has_rereads: bool
     has_news: bool
 
@@ -88,8 +130,8 @@ class Outlook(Struct, frozen=True, array_like=True):
 async def outlook(store: Store) -> Outlook:
     [found] = await store.fetch(
         Outlook,
-        """SELECT (SELECT min(due_at) FROM hosts WHERE owner IS NULL AND due_at IS NOT NULL),
-            EXISTS (SELECT 1 FROM urls WHERE reread), EXISTS (SELECT 1 FROM origins WHERE news)""",
+        f"""SELECT (SELECT due_at {_DUE} ORDER BY due_at LIMIT 1), EXISTS (SELECT 1 {UNPLANTED}),
+            EXISTS (SELECT 1 FROM urls WHERE {OUR_REREADS}), EXISTS (SELECT 1 FROM origins WHERE {_OUR_NEWS})""",
     )
     return found
 
@@ -99,9 +141,10 @@ _WITH_QUEUE = "SELECT host FROM tallies JOIN origins USING (origin) WHERE state 
 
 async def revive(store: Store, now: float, *, every_host: bool = False) -> None:
     """Give hosts that were set aside another chance, and have those that wait plan their turn anew."""
-    await store.execute("UPDATE origins SET failures = 0 WHERE failures > 0")
+    await store.execute("UPDATE origins SET failures = 0 WHERE failures > 0 AND ours(domain)")
     await store.execute(
-        f"""UPDATE hosts SET aside = FALSE, due_at = $1 WHERE owner IS NULL AND (due_at > $1 OR due_at IS NULL AND (
+        f"""UPDATE hosts SET aside = FALSE, due_at = $1
+        WHERE owner IS NULL AND ours(domain) AND (due_at > $1 OR due_at IS NULL AND (
             $2 OR aside OR host IN ({_WITH_QUEUE})
             OR host IN (SELECT redirect_host FROM origins WHERE redirect_host IS NOT NULL)))""",
         now,
@@ -112,7 +155,7 @@ async def revive(store: Store, now: float, *, every_host: bool = False) -> None:
 async def shift_clocks(store: Store, seconds: float) -> None:
     """The system's clock has jumped, so what was saved before is out by as much."""
     await store.execute(
-        "UPDATE hosts SET last_end = last_end + $1, paused_until = paused_until + $1 WHERE last_end > 0",
+        "UPDATE hosts SET last_end = last_end + $1, paused_until = paused_until + $1 WHERE last_end > 0 AND ours(domain)",
         seconds,
     )
 
@@ -120,7 +163,8 @@ async def shift_clocks(store: Store, seconds: float) -> None:
 async def keep_only_requisites(store: Store, requisite_rank: int) -> None:
     """For the rest of this run, only hosts with requisites in their queue are due."""
     await store.execute(
-        """UPDATE hosts SET due_at = NULL WHERE owner IS NULL AND due_at IS NOT NULL AND NOT EXISTS (
+        """UPDATE hosts SET due_at = NULL WHERE owner IS NULL AND due_at IS NOT NULL AND ours(domain)
+        AND NOT EXISTS (
             SELECT 1 FROM origins JOIN urls USING (origin)
             WHERE origins.host = hosts.host AND state = 'queued' AND rank <= $1)
         AND NOT EXISTS (SELECT 1 FROM origins WHERE redirect_host = hosts.host)""",

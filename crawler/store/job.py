@@ -4,6 +4,7 @@ import shutil
 import sqlite3
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -11,32 +12,46 @@ from crawler.errors import JobError, UsageError
 from crawler.files import replacing
 from crawler.inputs.config import read_config
 from crawler.settings import OPTIONS, Settings
-from crawler.store.protocol import Reader, Store
+from crawler.store.protocol import Database, Reader, Store
 from crawler.store.schema import FORMAT
-from crawler.store.sqlite_reader import SqliteReader, job_errors
+from crawler.store.sqlite_database import SqliteDatabase
+from crawler.store.sqlite_reader import job_errors
 
 WARC_FOLDER, WITHHELD_FOLDER = "warc", "withheld"
 
 
 class JobFolder:
-    def __init__(self, path: str | Path) -> None:
+    def __init__(self, path: str | Path, store: str | None = None) -> None:
+        """`store` is a PostgreSQL URL, for a new job or in place of the one that the job has saved."""
         self.path = Path(path)
         self.database = self.path / "crawl.db"
+        self.store_file = self.path / "store.json"
         self.settings_file = self.path / "job.toml"
         self.cookies = self.path / "cookies"
         self.torn = self.path / "torn"
         self.site = self.path / "site"
         self.wacz = self.path / "archive.wacz"
-        self.spool = self.path / ".spool"
+        self.spools = self.path / ".spool"
         self._lock = self.path / ".lock"
+        self._store = store
+
+    @cached_property
+    def _state(self) -> Database:
+        if not self._store and not self.store_file.exists():
+            return SqliteDatabase(self.database)
+        if self.database.exists():
+            raise UsageError(f"The job in {self.path} keeps its state in SQLite. For --store, choose a new --out.")
+        try:
+            from crawler.store.postgres.database import PostgresDatabase
+        except ModuleNotFoundError:
+            raise UsageError("PostgreSQL needs the extra `postgres`: pip install '.[postgres]' in a clone.") from None
+        return PostgresDatabase(self.store_file, self._store)
 
     def exists(self) -> bool:
         """Whether a crawl has begun here. Raises for a job that this version cannot open."""
-        if not self.database.exists():
+        if not self._state.has_tables():
             return False
-        with closing(SqliteReader(self.database)) as reader:
-            if not reader.value("SELECT count(*) FROM sqlite_master"):
-                return False
+        with closing(self._state.reader()) as reader:
             found = reader.value("SELECT value FROM meta WHERE key = 'format'")
             if found != str(FORMAT):
                 raise JobError(
@@ -49,7 +64,7 @@ class JobFolder:
         if self.exists():
             return
         if (self.path / WARC_FOLDER).is_dir():
-            raise JobError(f"{self.database} is missing or empty. Restore it, or crawl into a new folder.")
+            raise JobError(f"{self._state} is missing or empty. Restore it, or crawl into a new folder.")
         raise UsageError(f"There is no job in {self.path}. Start one with: crawler crawl URL --out JOB")
 
     @contextmanager
@@ -58,7 +73,7 @@ class JobFolder:
         ours = [self.path / WARC_FOLDER, self.path / WITHHELD_FOLDER, self.site, self.wacz, self.cookies]
         if in_the_way := next((path for path in ours if path.exists()), None):
             raise UsageError(
-                f"{in_the_way} is in the way, and {self.database} is missing or empty. Choose another --out."
+                f"{in_the_way} is in the way, and {self._state} is missing or empty. Choose another --out."
             )
         if self.path.is_file():
             raise UsageError(f"{self.path} is a file. --out takes a folder.")
@@ -73,9 +88,12 @@ class JobFolder:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """One crawl at a time. SQLite's file lock works on every system, and dies with its process."""
+        """One crawl at a time. SQLite's file lock works on every system, and dies with its process.
+
+        The short wait outlasts a crawl that is just stopping.
+        """
         with job_errors(self._lock):
-            lock = sqlite3.connect(self._lock, timeout=1, isolation_level=None)
+            lock = sqlite3.connect(self._lock, timeout=3, isolation_level=None)
         with closing(lock):
             with job_errors(self._lock):
                 try:
@@ -84,30 +102,24 @@ class JobFolder:
                     if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
                         raise
                     raise JobError(f"Another crawl is running in {self.path}. Wait for it, or stop it.") from None
-            shutil.rmtree(self.spool, ignore_errors=True)
-            self.spool.mkdir()
-            try:
-                yield
-            finally:
-                shutil.rmtree(self.spool, ignore_errors=True)
+            yield
 
     def is_running(self) -> bool:
         try:
             with closing(sqlite3.connect(f"{self._lock.absolute().as_uri()}?mode=ro", 0, uri=True)) as lock:
                 lock.execute("SELECT * FROM sqlite_master")
         except sqlite3.OperationalError as error:
-            return error.sqlite_errorcode == sqlite3.SQLITE_BUSY
-        return False
+            if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
+                return True
+        return self._state.has_workers()
 
     async def open_store(self) -> Store:
-        from crawler.store.sqlite import SqliteStore  # views start sooner without asyncio
-
-        return await SqliteStore.open(self.database)
+        return await self._state.open_store()
 
     @contextmanager
     def reading(self) -> Iterator[Reader]:
         self.require()
-        with closing(SqliteReader(self.database)) as reader:
+        with closing(self._state.reader()) as reader:
             yield reader
 
     def saved_values(self) -> dict[str, Any]:

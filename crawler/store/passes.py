@@ -3,9 +3,9 @@
 from msgspec import Struct
 
 from crawler.model import LINK_REFUSALS
-from crawler.store import meta
 from crawler.store.doubts import DOUBTS
 from crawler.store.protocol import Name, Store, columns
+from crawler.store.seeds import UNPLANTED
 from crawler.store.urls import BACK_OF_QUEUE, listed
 
 
@@ -19,8 +19,9 @@ class Pass(Struct, frozen=True, array_like=True):
 class Run(Struct, array_like=True):
     id: int
     pass_number: int
+    session: int  # shared by workers that run at the same time, whose counts add up
     started_at: float
-    ended_at: float | None = None  # None while it runs, and for good after a kill
+    ended_at: float | None = None  # None while it runs, and after a kill until the next run
     ending: str | None = None
     responses: int = 0
     pages: int = 0
@@ -28,7 +29,11 @@ class Run(Struct, array_like=True):
 
 
 LAST_PASS = f"SELECT {columns(Pass)} FROM passes ORDER BY number DESC LIMIT 1"
-LAST_RUN = f"SELECT {columns(Run)} FROM runs ORDER BY id DESC LIMIT 1"
+LAST_RUN = """
+    SELECT max(id), max(pass_number), session, min(started_at),
+        CASE WHEN count(ended_at) = count(*) THEN max(ended_at) END, min(NULLIF(ending, 'lost')),
+        sum(responses), sum(pages), sum(bytes)
+    FROM runs WHERE session = (SELECT max(session) FROM runs) GROUP BY session"""
 
 
 async def last_pass(store: Store) -> Pass | None:
@@ -66,9 +71,8 @@ async def reopen(store: Store, number: int) -> None:
 async def settle(store: Store, number: int, now: float, *, ran_dry: bool) -> None:
     """A pass is finished when only hosts set aside are left, or a limit came just as nothing was."""
     left = await store.value(
-        """SELECT EXISTS (SELECT 1 FROM urls WHERE state = 'queued') OR EXISTS (SELECT 1 FROM urls WHERE reread)
-        OR EXISTS (SELECT 1 FROM seeds WHERE id > $1 AND typed AND url IS NOT NULL)""",
-        await meta.get(store, "planted", 0),
+        f"""SELECT EXISTS (SELECT 1 FROM urls WHERE state = 'queued') OR EXISTS (SELECT 1 FROM urls WHERE reread)
+        OR EXISTS (SELECT 1 {UNPLANTED})"""
     )
     if ran_dry or not left:
         await store.execute("UPDATE passes SET finished_at = COALESCE(finished_at, $1) WHERE number = $2", now, number)
@@ -80,17 +84,16 @@ async def accept(store: Store, number: int) -> None:
     await store.execute("UPDATE passes SET accepted = TRUE WHERE number = $1", number)
 
 
-async def begin_run(store: Store, pass_number: int, now: float) -> Run:
-    last = await store.fetch(Run, LAST_RUN)
-    if last and last[0].ended_at is None:
-        # Requests may have been in flight up to this moment, so each host waits one full gap.
-        await store.execute(
-            """UPDATE hosts SET owner = NULL, last_end = $1, due_at = COALESCE(due_at, $1)
-            WHERE owner IS NOT NULL OR (due_at IS NOT NULL AND last_end > 0)""",
-            now,
-        )
-    run = await store.value("INSERT INTO runs (pass_number, started_at) VALUES ($1, $2) RETURNING id", pass_number, now)
-    return Run(run, pass_number, now)
+async def begin_run(store: Store, pass_number: int, now: float, session: int | None) -> Run:
+    """Without a session to go on with, it joins that of the runs under way, or starts one."""
+    session = session or await store.value("SELECT min(session) FROM runs WHERE ended_at IS NULL")
+    session = session or 1 + (await store.value("SELECT max(session) FROM runs") or 0)
+    run = await store.value(
+        "INSERT INTO runs (pass_number, session, started_at) VALUES ($1, $2, $3) RETURNING id",
+        *(pass_number, session, now),
+    )
+    await store.team.join(run)
+    return Run(run, pass_number, session, now)
 
 
 async def save_run(store: Store, run: Run) -> None:

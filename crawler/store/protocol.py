@@ -6,7 +6,8 @@ from typing import Any, Protocol, TypeVar
 
 from msgspec import Struct
 
-from crawler.model import HostRecord, Robots, Task
+from crawler.model import Task
+from crawler.store.team import Team
 
 Row = TypeVar("Row")  # a tuple type, or a Struct with `array_like=True`
 
@@ -33,6 +34,9 @@ class Hungry(Struct, frozen=True, array_like=True):
 class Store(Protocol):
     """The one writer's connection. Parameters are `$1`, `$2`, …, and `batch` appears as a table."""
 
+    @property
+    def team(self) -> Team: ...
+
     def transaction(self) -> AbstractAsyncContextManager[None]: ...
 
     async def execute(self, sql: str, *parameters: Any, batch: Sequence[Struct] | None = None) -> None:
@@ -45,14 +49,8 @@ class Store(Protocol):
     async def value(self, sql: str, *parameters: Any) -> Any:
         """The first column of the first row, or None."""
 
-    async def claim_hosts(self, run: int, due_by: float, limit: int) -> list[HostRecord]:
-        """Take the hosts that are due first and that no run has."""
-
     async def queue_heads(self, origins: Sequence[Hungry], limit: int, max_rank: int) -> list[Task]:
         """For each origin, its next `limit` queued URLs, in order."""
-
-    async def take_news(self, run: int) -> list[Robots]:
-        """Copies of robots.txt that another process has changed."""
 
     async def close(self) -> None: ...
 
@@ -66,6 +64,20 @@ class Reader(Protocol):
     def value(self, sql: str, *parameters: Any) -> Any: ...
 
     def close(self) -> None: ...
+
+
+class Database(Protocol):
+    """Where a job's state is. As text, it is a name fit for a message."""
+
+    def has_tables(self) -> bool: ...
+
+    def has_workers(self) -> bool:
+        """Whether any process is at work that does not hold the job folder's lock."""
+
+    def reader(self) -> Reader: ...
+
+    async def open_store(self) -> Store:
+        """Creates the tables if they are not there."""
 
 
 def columns(row: type[Struct], table: str = "") -> str:

@@ -1,11 +1,12 @@
 """Bring the WARC files and the database back into agreement, without destroying a byte."""
 
+import shutil
 from collections.abc import Callable
 
 from crawler.model import State
-from crawler.store.captures import ALL_WARCS, WarcRow
+from crawler.store.captures import WarcRow
 from crawler.store.job import JobFolder
-from crawler.store.protocol import Store
+from crawler.store.protocol import Store, columns
 from crawler.units import show_count
 from crawler.warc.files import move_tail_aside
 from crawler.warc.places import FILE_SPAN, place
@@ -13,24 +14,30 @@ from crawler.warc.places import FILE_SPAN, place
 _LOST = "SELECT id FROM captures WHERE payload >= $1 AND payload < $2 OR id >= $1 AND id < $2"
 
 
-async def mend_warcs(job: JobFolder, store: Store, say: Callable[[str], None]) -> bool:
-    """Returns whether any URL was queued again."""
+async def mend_warcs(job: JobFolder, store: Store, say: Callable[[str], None], *, tails_only: bool) -> bool:
+    """Mend the files of runs that have ended. Returns whether any URL was queued again.
+
+    A worker mends `tails_only`: if it finds files missing, its view of the folder is the likelier fault.
+    """
     requeued = False
-    for row in await store.fetch(WarcRow, ALL_WARCS):
+    ended = "SELECT id FROM runs WHERE ended_at IS NOT NULL"
+    for row in await store.fetch(WarcRow, f"SELECT {columns(WarcRow)} FROM warcs WHERE run IN ({ended}) ORDER BY id"):
         path = job.path / row.path
         size, length = path.stat().st_size if path.exists() else 0, row.length
-        if size < length:
-            async with store.transaction():
-                length, count = await _forget_captures(store, row, size)
-            say(f"{path} is {'shorter than it was' if size else 'missing'}. {show_count(count, 'URL')} queued again.")
+        if size < length and not tails_only:
+            length, count = await _forget_captures(store, row, size)
+            fault = "shorter than it was" if size else "missing"
+            say(f"{path} is {fault}. {show_count(count, 'URL')} queued again.")
             requeued = requeued or count > 0
         if size > length:
             tail = move_tail_aside(path, length, job.torn)
             say(f"{path} had an unfinished end, which is now in {tail}.")
         elif length == 0:
             path.unlink(missing_ok=True)
-        if length == 0:
-            await store.execute("DELETE FROM warcs WHERE id = $1", row.id)
+    live = {str(run) for (run,) in await store.fetch(tuple[int], "SELECT id FROM runs WHERE ended_at IS NULL")}
+    for spool in job.spools.glob("*"):
+        if spool.name not in live:
+            shutil.rmtree(spool, ignore_errors=True)
     return requeued
 
 

@@ -16,6 +16,7 @@ CREATE TABLE passes (
 CREATE TABLE runs (
     id {key},
     pass_number BIGINT NOT NULL,
+    session BIGINT NOT NULL,
     started_at DOUBLE PRECISION NOT NULL,
     ended_at DOUBLE PRECISION,
     ending TEXT,
@@ -23,6 +24,7 @@ CREATE TABLE runs (
     pages BIGINT NOT NULL DEFAULT 0,
     bytes BIGINT NOT NULL DEFAULT 0
 );
+CREATE INDEX runs_by_session ON runs (session);
 
 CREATE TABLE seeds (
     id {key},
@@ -64,6 +66,7 @@ CREATE INDEX hosts_by_domain ON hosts (domain);
 CREATE TABLE origins (
     origin TEXT PRIMARY KEY,
     host TEXT NOT NULL,
+    domain TEXT NOT NULL,
     status BIGINT,
     fetched_at DOUBLE PRECISION NOT NULL DEFAULT 0,
     ask_at DOUBLE PRECISION NOT NULL DEFAULT 0,
@@ -72,6 +75,7 @@ CREATE TABLE origins (
     error TEXT,
     redirect TEXT,
     redirect_host TEXT,
+    redirect_domain TEXT,
     hops BIGINT NOT NULL DEFAULT 0,
     news BOOLEAN NOT NULL DEFAULT FALSE,
     text TEXT

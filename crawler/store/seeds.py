@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from crawler.discover.scope import prefix_of
 from crawler.model import Seed
+from crawler.store import meta
 from crawler.store.protocol import Name, Store, columns
 from crawler.urls import domain_of, host_of, origin_of
 
@@ -62,11 +63,10 @@ async def last_id(store: Store) -> int:
 
 async def replace_repeated(store: Store, last_old: int) -> Overlap:
     """Rows after `last_old` take the place of older ones for the same URL."""
-    new = "SELECT 1 FROM seeds WHERE id > $1 AND"
-    old = "FROM seeds WHERE id <= $1 AND url IS NOT NULL"
+    new, old = "FROM seeds WHERE url IS NOT NULL AND id > $1", "FROM seeds WHERE url IS NOT NULL AND id <= $1"
     overlap = Overlap(
-        bool(await store.value(f"{new} url NOT IN (SELECT url {old}) LIMIT 1", last_old)),
-        bool(await store.value(f"{new} host IN (SELECT host {old}) LIMIT 1", last_old)),
+        bool(await store.value(f"SELECT url {new} EXCEPT SELECT url {old} LIMIT 1", last_old)),
+        bool(await store.value(f"SELECT host {new} INTERSECT SELECT host {old} LIMIT 1", last_old)),
     )
     await store.execute(
         """DELETE FROM seeds WHERE id <= $1 AND typed
@@ -76,14 +76,19 @@ async def replace_repeated(store: Store, last_old: int) -> Overlap:
     return overlap
 
 
-async def after(store: Store, seed_id: int, limit: int) -> list[tuple[int, str, bool]]:
-    """The id, URL and bareness of the next typed seeds."""
-    return await store.fetch(
-        tuple[int, str, bool],
-        "SELECT id, url, bare FROM seeds WHERE id > $1 AND typed AND url IS NOT NULL ORDER BY id LIMIT $2",
-        seed_id,
-        limit,
+UNPLANTED = """FROM seeds WHERE typed AND url IS NOT NULL
+    AND id > COALESCE((SELECT CAST(value AS BIGINT) FROM meta WHERE key = 'planted'), 0)"""
+
+
+async def take_unplanted(store: Store, limit: int) -> list[tuple[str, bool]]:
+    """The next seeds that have not joined the frontier, and whether each is bare."""
+    await store.execute(  # locks the row, so that workers take turns
+        "INSERT INTO meta VALUES ('planted', '0') ON CONFLICT (key) DO UPDATE SET value = meta.value"
     )
+    rows = await store.fetch(tuple[int, str, bool], f"SELECT id, url, bare {UNPLANTED} ORDER BY id LIMIT $1", limit)
+    if rows:
+        await meta.put(store, "planted", rows[-1][0])
+    return [(url, bare) for _, url, bare in rows]
 
 
 async def up_to_two_origins(store: Store) -> list[str]:

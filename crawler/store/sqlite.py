@@ -15,10 +15,11 @@ import aiosqlite
 import msgspec
 from msgspec import Struct
 
-from crawler.model import HostRecord, Robots, Task
-from crawler.store.protocol import Hungry, Name, Row, columns
+from crawler.model import Task
+from crawler.store.protocol import Hungry, Row
 from crawler.store.schema import FORMAT, TABLES
 from crawler.store.sqlite_reader import in_dialect, job_errors
+from crawler.store.sqlite_team import Alone
 from crawler.store.urls import TASK_COLUMNS
 
 _COUNT_IN = """
@@ -42,9 +43,6 @@ _SET_UP = """
     PRAGMA wal_autocheckpoint = 10000;
     PRAGMA journal_size_limit = 64000000;"""
 
-_DUE_HOSTS = f"""
-    SELECT {columns(HostRecord)} FROM hosts
-    WHERE owner IS NULL AND due_at IS NOT NULL AND due_at <= $1 ORDER BY due_at LIMIT $2"""
 _QUEUE_HEADS = f"""
     SELECT {TASK_COLUMNS} FROM batch
     CROSS JOIN urls ON urls.id IN (
@@ -57,6 +55,7 @@ _QUEUE_HEADS = f"""
 
 class SqliteStore:
     def __init__(self, path: Path, connection: aiosqlite.Connection) -> None:
+        self.team = Alone(self)
         self._path = path
         self._connection = connection
         self._wants_transaction = False
@@ -115,24 +114,9 @@ class SqliteStore:
                 await self._connection.execute_fetchall("BEGIN IMMEDIATE")
             return list(await self._connection.execute_fetchall(sql, parameters))
 
-    async def claim_hosts(self, run: int, due_by: float, limit: int) -> list[HostRecord]:
-        hosts = await self.fetch(HostRecord, _DUE_HOSTS, due_by, limit)
-        await self.execute(
-            "UPDATE hosts SET owner = $1 WHERE host IN (SELECT name FROM batch)",
-            run,
-            batch=[Name(record.host) for record in hosts],
-        )
-        return hosts
-
     async def queue_heads(self, origins: Sequence[Hungry], limit: int, max_rank: int) -> list[Task]:
         tasks = await self.fetch(Task, _QUEUE_HEADS, limit, max_rank, batch=origins)
         return sorted(tasks, key=lambda task: (task.rank, task.id))
-
-    async def take_news(self, run: int) -> list[Robots]:
-        await self._run("SELECT 1", ())  # takes the write lock, so that none arrives in between
-        news = await self.fetch(Robots, f"SELECT {columns(Robots)} FROM origins WHERE news")
-        await self.execute("UPDATE origins SET news = FALSE WHERE news")
-        return news
 
 
 @cache

@@ -38,7 +38,7 @@ def job_errors(path: Path) -> Iterator[None]:
 def in_dialect(sql: str) -> str:
     for shared, ours in [("LEAST(", "min("), ("GREATEST(", "max("), ("strpos(", "instr(")]:
         sql = sql.replace(shared, ours)
-    return re.sub(r"\$(?=\d)", "?", sql)
+    return re.sub(r"\$(?=\d)", "?", re.sub(r"\bours\([\w.]+\)", "TRUE", sql))
 
 
 class SqliteReader:

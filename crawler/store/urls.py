@@ -4,6 +4,7 @@ Invariant: a row stays `queued` until its outcome is committed. There is no "in 
 """
 
 from collections.abc import Iterable, Sequence
+from itertools import accumulate
 
 from crawler.model import LINK_REFUSALS, Capture, Link, Outcome, Role, State, Task
 from crawler.store.protocol import Id, Name, Store, columns
@@ -12,6 +13,8 @@ from crawler.store.protocol import Id, Name, Store, columns
 REQUISITE_RANK = 0
 BACK_OF_QUEUE = 1_000_000  # added for each failure; every other rank is less
 ANY_RANK = 2**62
+
+_REREAD_ROWS, _REREAD_BYTES = 100, 2 * 10**6  # for one transaction, which must stay short
 
 TASK_COLUMNS = """urls.id, urls.url, urls.role, urls.depth, urls.hops, urls.tries, urls.rank,
     urls.capture, captures.etag, captures.last_modified"""
@@ -76,19 +79,27 @@ async def return_to(store: Store, urls: Iterable[str]) -> None:
     )
 
 
-async def take_rereads(store: Store, limit: int) -> list[tuple[Task, Capture]]:
-    """Captures whose links are to be read again. Add those links in the same transaction."""
-    marked = "FROM urls LEFT JOIN captures ON captures.id = urls.capture WHERE urls.reread ORDER BY urls.id"
-    tasks = await store.fetch(Task, f"SELECT {TASK_COLUMNS} {marked} LIMIT $1", limit)
+OUR_REREADS = "urls.reread AND EXISTS (SELECT 1 FROM origins WHERE origins.origin = urls.origin AND ours(domain))"
+
+
+async def take_rereads(store: Store) -> list[tuple[Task, Capture]]:
+    """Some captures whose links are to be read again. Add those links in the same transaction."""
+    tasks = await store.fetch(
+        Task,
+        f"""SELECT {TASK_COLUMNS} FROM urls LEFT JOIN captures ON captures.id = urls.capture
+        WHERE {OUR_REREADS} ORDER BY urls.id LIMIT {_REREAD_ROWS}""",
+    )
     captures = await store.fetch(
         Capture,
         f"SELECT {columns(Capture)} FROM captures WHERE id IN (SELECT id FROM batch)",
         batch=[Id(task.capture) for task in tasks if task.capture],
     )
+    by_id = {capture.id: capture for capture in captures}
+    sizes = accumulate((by_id[task.capture].size if task.capture in by_id else 0 for task in tasks), initial=0)
+    tasks = [task for task, before in zip(tasks, sizes, strict=False) if before < _REREAD_BYTES]
     await store.execute(
         "UPDATE urls SET reread = FALSE WHERE id IN (SELECT id FROM batch)", batch=[Id(t.id) for t in tasks]
     )
-    by_id = {capture.id: capture for capture in captures}
     return [(task, by_id[task.capture]) for task in tasks if task.capture in by_id]
 
 

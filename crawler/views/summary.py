@@ -43,7 +43,7 @@ class Summary(Struct, frozen=True):
         return self.exit_status in (0, 3) and self.ending is not Ending.STOPPED and self.has_captures
 
 
-def summary_of(job: Snapshot) -> Summary:
+def summary_of(job: Snapshot, ending: Ending) -> Summary:
     reader, progress = job.reader, progress_of(job)
     doubts = list(reader.rows(tuple[str, bool], f"WITH {DOUBTS} SELECT * FROM doubted LIMIT 10"))
     out_of_scope, example = meta.read(reader, "out_of_scope", [0, None])
@@ -55,7 +55,7 @@ def summary_of(job: Snapshot) -> Summary:
     )
     return Summary(
         job=job.folder.path,
-        ending=Ending(progress.run.ending or Ending.STOPPED),
+        ending=ending,
         progress=progress,
         has_captures=bool(reader.value("SELECT 1 FROM captures WHERE good AND status < 300 LIMIT 1")),
         is_bad_pass=any(whole_pass for _, whole_pass in doubts),

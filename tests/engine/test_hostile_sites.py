@@ -4,6 +4,7 @@ import asyncio
 import gzip
 import os
 import subprocess
+import sys
 import zlib
 
 import pytest
@@ -59,7 +60,7 @@ async def test_it_costs_one_url(web, case):
     summary = await web.crawl(site, timeout=0.4, max_page_size="2MB", max_file_size="3MB")
     assert (summary.progress.urls, summary.exit_status) == ({State.FETCHED: 3, state: 1}, 0)
     assert reason in web.row(site, "/0").reason
-    assert not (web.job / ".spool").exists()
+    assert not list((web.job / ".spool").iterdir())
 
 
 @pytest.mark.parametrize(
@@ -115,12 +116,11 @@ def test_a_large_download_and_a_bomb_stay_in_flat_memory(web):
     size = 400 * 2**20
     download = raw(OK + b"Content-Length: %d\r\n\r\n" % size, bytes(2**20), times=400)
     site = web.site({"/": page("/big", "/bomb"), "/big": download, "/bomb": bomb(300 * 10**6, "application/zip")})
-    process = subprocess.Popen(web.command("crawl", site, "--quiet"))
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = status
-    assert (status, web.items()[site.url("/big")].capture.size) == (0, size)
-    peak = usage.ru_maxrss * (1 if os.uname().sysname == "Darwin" else 1024)
-    assert peak < size / 2
+    # A child's peak starts at its parent's size, so a small process has to stand in between.
+    measure = "import resource, subprocess, sys; subprocess.run(sys.argv[1:]); print(resource.getrusage(-1).ru_maxrss)"
+    peak = int(subprocess.check_output([sys.executable, "-c", measure, *web.command("crawl", site, "--quiet")]))
+    assert web.items()[site.url("/big")].capture.size == size
+    assert peak * (1 if sys.platform == "darwin" else 1024) < size / 3
 
 
 def test_control_characters_from_a_site_never_reach_the_terminal(web):

@@ -143,6 +143,7 @@ class Web:
     def __init__(self, folder):
         self.job = folder / "job"
         self.clock = SkippingClock()
+        self.store = None  # a PostgreSQL URL, for new jobs
         self.sites, self.messages = [], []
         self._loop, self._servers = asyncio.new_event_loop(), {}
         self._thread = threading.Thread(target=self._loop.run_forever)
@@ -194,7 +195,9 @@ class Web:
     def prepare(self, *seeds, **settings):
         """Seeds are URLs, or sites for their front page."""
         urls = [seed.url() if isinstance(seed, Site) else seed for seed in seeds]
-        return self._on_clock(Crawl(urls, **self._options({"out": self.job, "delay": 0, **settings})))
+        return self._on_clock(
+            Crawl(urls, **self._options({"out": self.job, "delay": 0, "store": self.store, **settings}))
+        )
 
     async def crawl(self, *seeds, **settings):
         return await self.prepare(*seeds, **settings)
@@ -218,6 +221,7 @@ class Web:
         words = [word.url() if isinstance(word, Site) else str(word) for word in arguments]
         if words[0] in ("crawl", "mirror", "archive"):
             words[1:1] = ["--out", str(self.job), "--delay", "0", *(f"--resolve={each}" for each in self.resolve)]
+            words[1:1] = ["--store", self.store] if self.store else []
         return [sys.executable, "-m", "crawler", *words]
 
     def run(self, *arguments, **options):
