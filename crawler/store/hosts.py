@@ -155,7 +155,8 @@ async def revive(store: Store, now: float, *, every_host: bool = False) -> None:
 async def shift_clocks(store: Store, seconds: float) -> None:
     """The system's clock has jumped, so what was saved before is out by as much."""
     await store.execute(
-        "UPDATE hosts SET last_end = last_end + $1, paused_until = paused_until + $1 WHERE last_end > 0 AND ours(domain)",
+        """UPDATE hosts SET last_end = last_end + $1, paused_until = paused_until + $1
+        WHERE last_end > 0 AND ours(domain)""",
         seconds,
     )
 

@@ -1,14 +1,19 @@
 """What a person sees."""
 
 import contextlib
+import json
 import os
 import pty
+import shutil
+import socket
 import subprocess
 import sys
+import urllib.request
 from pathlib import Path
 
 import pytest
 
+from tests.support.waiting import wait_until
 from tests.support.web import ANY, Reply, fan, page
 
 
@@ -123,3 +128,38 @@ def test_the_demo_crawls_the_bundled_site(tmp_path):
     result = subprocess.run([sys.executable, demo], cwd=tmp_path, capture_output=True, text=True)
     assert result.returncode == 0
     assert "4 fetched" in result.stderr and "1 disallowed" in result.stderr
+
+
+def test_the_json_log_has_one_object_to_a_line(web):
+    site = web.site(fan(1))
+    web.run("crawl", site)
+    events = [json.loads(line) for line in web.run("crawl", site, "--log-format", "json").stderr.splitlines()]
+    assert [event["event"] for event in events] == ["message", "summary"]
+    assert (events[1]["exit_status"], events[1]["summary"]["progress"]["urls"]) == (0, {"unchanged": 2})
+    assert json.loads(web.run("resume", web.job / "none", "--log-format", "json").stderr)["event"] == "error"
+
+
+def test_metrics_are_served_while_a_crawl_runs(web):
+    site = web.site({**fan(2), "/1": page(takes=600)})
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+
+    def scrape():
+        with urllib.request.urlopen(f"http://127.0.0.1:{port}/metrics") as answer:
+            return answer.read().decode()
+
+    with subprocess.Popen(web.command("crawl", site, "--metrics-port", port)) as process:
+        try:
+            wait_until(lambda: "/1" in site.paths and 'crawler_urls{state="fetched"} 2.0' in scrape())
+            assert "crawler_responses_total 3.0" in scrape()
+        finally:
+            process.kill()
+
+
+def test_bash_completes_commands_and_flags(web, need):
+    need(shutil.which("bash"), "bash")
+    script = web.run("completion", "bash").stdout
+    ask = 'COMP_WORDS=(crawler {}); COMP_CWORD={}; _shtab_crawler; echo "${{COMPREPLY[@]}}"'
+    code = "\n".join([script, ask.format("mir", 1), ask.format("crawl --dela", 2)])
+    assert subprocess.run(["bash"], input=code, capture_output=True, text=True).stdout.split() == ["mirror", "--delay"]

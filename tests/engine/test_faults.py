@@ -16,14 +16,8 @@ import pytest
 from crawler import JobError
 from crawler.model import Ending, State
 from tests.support.soak import soak
+from tests.support.waiting import wait_until
 from tests.support.web import ANY, Reply, fan, in_turn, page
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 def warcs(web):

@@ -1,0 +1,27 @@
+import socket
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks import cluster, peers, scale, shapes
+
+CASES = {
+    "broad": peers.broad,
+    "archive": peers.archive,
+    "mirror": peers.mirror,
+    "far": shapes.far,
+    "shapes": shapes.shapes,
+    "small": shapes.small,
+    "seeds": scale.seeds,
+    "frontier": scale.frontier,
+    "cluster": cluster.cluster,
+}
+
+if any(name.startswith(("eth", "en", "wl")) for _, name in socket.if_nameindex()):
+    sys.exit("Start this through benchmarks/run, which cuts it off from the network.")
+if unknown := set(sys.argv[1:]) - set(CASES):
+    sys.exit(f"There is no case {unknown.pop()}, only {', '.join(CASES)}.")
+for name in sys.argv[1:] or CASES:
+    print(f"\n## {name}: {CASES[name].__doc__}", flush=True)
+    with tempfile.TemporaryDirectory(prefix="benchmark-") as scratch:
+        CASES[name](Path(scratch))

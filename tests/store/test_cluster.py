@@ -1,0 +1,125 @@
+"""Three worker processes on a real PostgreSQL, judged by what the servers saw."""
+
+import gzip
+import signal
+import subprocess
+from collections import Counter
+
+import pytest
+
+from crawler.model import State
+from tests.support.postgres import PASSWORD, Postgres, postgres_programs
+from tests.support.waiting import wait_until
+from tests.support.web import ANY, fan, most_at_once, page, redirect, text
+
+GAP, PAGES = 0.4, 12
+
+
+@pytest.fixture
+def server(need, web, monkeypatch):
+    need(postgres_programs(), "PostgreSQL's server programs")
+    server = Postgres()
+    web.store = server.url
+    monkeypatch.setenv("PGPASSWORD", PASSWORD)
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def start_team(web, server):
+    processes = []
+
+    def start(*arguments):
+        commands = [web.command(*arguments), *[web.command("worker", "--store", server.url, "--out", web.job)] * 2]
+        processes.extend(subprocess.Popen(command, stderr=subprocess.PIPE, text=True) for command in commands)
+        return processes
+
+    yield start
+    for process in processes:
+        process.kill()
+        process.communicate()
+
+
+def ring(web, count=24):
+    """Each site is reached only through the one before, and one's robots.txt is kept by another."""
+    sites = [web.site(fan(PAGES - 1), f"{ANY}Crawl-delay: {GAP}") for _ in range(count)]
+    for site, following in zip(sites, sites[1:] + sites[:1], strict=True):
+        site.routes["/0"] = page(following.url())
+    for site, keeper in zip(sites[:4], sites[4:], strict=False):
+        site.routes["/robots.txt"] = redirect(keeper.url("/rules"))
+        keeper.routes["/rules"] = text(f"{ANY}Crawl-delay: {GAP}")
+    return sites
+
+
+def runs_with_captures(web):
+    with web.open().snapshot() as job:
+        return job.reader.value("SELECT count(DISTINCT run) FROM warcs WHERE length > 0")
+
+
+def freeze(process, web):
+    process.send_signal(signal.SIGSTOP)
+
+    def is_buried():
+        with web.open().snapshot() as job:
+            return job.reader.value("SELECT count(*) FROM runs WHERE ending = 'lost'")
+
+    wait_until(is_buried)
+    process.send_signal(signal.SIGCONT)
+
+
+@pytest.mark.parametrize("fault", ["none", "kill", "freeze", "restart"])
+def test_a_team_crawls_everything_and_nothing_too_soon(web, server, start_team, fault):
+    sites = ring(web)
+    processes = list(start_team("mirror", *sites[::3], "--scope", "any"))
+    wait_until(lambda: any(site.paths for site in sites) and runs_with_captures(web) == 3)
+    if fault == "kill":
+        processes.pop().kill()
+    elif fault == "freeze":
+        freeze(processes[-1], web)
+    elif fault == "restart":
+        server.crash()
+        server.start()
+    messages = [process.communicate(timeout=120)[1] for process in processes]
+
+    assert [process.returncode for process in processes] == [0] * len(processes), messages
+    assert web.open().progress().urls == {State.FETCHED: len(sites) * PAGES}
+    for site in sites:
+        # A host's gap is known only once its own robots.txt has been read.
+        first_page = next(number for number, hit in enumerate(site.hits) if hit.path == "/")
+        assert min(site.gaps[first_page:]) >= GAP
+        assert fault != "none" or max(Counter(site.paths).values()) == 1
+    assert most_at_once(*sites) <= 8
+    assert web.run("audit", web.job).returncode == 0
+    assert len(list((web.job / "site").rglob("*.html"))) == len(sites) * PAGES + 1
+    for path in (web.job / "warc").iterdir():
+        assert gzip.decompress(path.read_bytes()).endswith(b"\r\n\r\n")
+    saved = b"".join(path.read_bytes() for path in web.job.rglob("*") if path.is_file())
+    assert PASSWORD.encode() not in saved + "".join(messages).encode()
+
+
+def test_the_team_shares_one_servers_limit_and_one_page_limit(web, start_team):
+    sites = [web.site(fan(50)) for _ in range(30)]
+    processes = start_team("crawl", *sites, "--delay", "0.5", "--max-pages", "80")
+    assert [process.wait(120) for process in processes] == [0, 0, 0]
+    starts = sorted(hit.start for site in sites for hit in site.hits)[-60:]  # once all three have joined
+    assert all(ninth - first >= 0.5 for first, ninth in zip(starts, starts[8:], strict=False))
+    assert 80 <= web.open().progress().captured <= 80 + 16  # what the others fetch in a second
+
+
+def test_mistakes_are_named_without_the_password(web, server, monkeypatch):
+    site = web.site(fan(0))
+    monkeypatch.delenv("PGPASSWORD")
+    wrong = web.run("crawl", site, "--store", server.url.replace(PASSWORD, "wr0ng"))
+    assert (wrong.returncode, "wr0ng" in wrong.stderr, web.job.exists()) == (2, False, False)
+    assert web.run("crawl", site).returncode == 0
+    assert "PGPASSWORD" in web.run("status", web.job).stderr
+    server.crash()
+    away = web.run("resume", web.job, "--store", server.url)
+    server.start()
+    assert (away.returncode, "does not answer" in away.stderr, PASSWORD in away.stderr) == (1, True, False)
+
+
+def test_no_worker_can_join_a_job_on_sqlite(web):
+    web.run("crawl", web.site(fan(0)))
+    result = web.run("worker", "--store", "postgresql://127.0.0.1:1/none", "--out", web.job)
+    assert (result.returncode, "SQLite" in result.stderr) == (2, True)
