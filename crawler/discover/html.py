@@ -1,7 +1,7 @@
 """References in HTML. `references` and `rewrite` walk the same places, so a mirror finds what it links."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from enum import Enum, auto
 
 import turbohtml
@@ -14,7 +14,8 @@ _LAZY = ("data-src", "data-lazy-src", "data-original", "data-lazy", "data-poster
 _LAZY_SETS = ("data-srcset", "data-lazy-srcset")
 _MEDIA = ("img", "source", "video", "audio", "iframe")
 # The places that turbohtml's own link walk does not know.
-_LAZY_ELEMENTS = ", ".join(f"[{name}]" for name in _LAZY + _LAZY_SETS)
+_HOLDERS = ("style", "script", "iframe")
+_ODD_ATTRIBUTES = ", ".join([*(f"[{name}]" for name in _LAZY + _LAZY_SETS), '[style*="image-set" i]'])
 _INLINE_SCRIPTS = {"module": rewrite_imports, "importmap": rewrite_import_map}
 _MAX_NESTING = 3
 _LOOKS_LIKE_FILE = re.compile(r"(?=.*?(?:/|\.[A-Za-z]))[^\s{}<>]++")
@@ -44,6 +45,7 @@ def parse_html(data: bytes, charset: str | None, *, for_rewriting: bool = False,
             detect_encoding=True,
             positions=False,
             source_locations=for_rewriting,
+            scripting=for_rewriting,  # else what a <noscript> in the head holds would be written outside it
             allow_declarative_shadow_roots=False,  # a shadow root is neither searched nor written back
         )
     except LookupError:  # browsers ignore a label that they do not know
@@ -71,28 +73,37 @@ def references(document: Document, *, requisites: bool) -> dict[Use, list[str]]:
     return found
 
 
-def rewrite(document: Document, replace: Replace, nesting: int = 0) -> None:
-    """Pass every reference in the document through `replace`, whether or not a crawl would fetch it."""
-    namespaces = _make_css_plain(document)
-    document.rewrite_links((lambda url: None if url in namespaces else replace(url)) if namespaces else replace)
-    _rewrite_extras(document, replace)
-    for frame, inner in _embedded(document, nesting):
-        rewrite(inner, replace, nesting + 1)
-        frame.attrs["srcdoc"] = inner.html
+def rewrite(document: Document, replace: Replace, tidy: Callable[[Document], object] | None = None) -> None:
+    """Pass every reference through `replace`, whether or not a crawl would fetch it.
+
+    The document is one parsed `for_rewriting`. `tidy` is given each document that is embedded in it.
+    """
+
+    def walk(outer: Document, nesting: int) -> None:
+        holders = list(outer.iter_elements((*_HOLDERS, "noscript")))
+        namespaces = _rewrite_extras(outer, holders, replace)
+        outer.rewrite_links((lambda url: None if url in namespaces else replace(url)) if namespaces else replace)
+        for holder in holders if nesting < _MAX_NESTING else ():
+            is_fallback = holder.tag == "noscript" and holder.namespace is turbohtml.Namespace.HTML
+            if markup := f"<body>{holder.text}" if is_fallback else holder.attr("srcdoc"):
+                walk(inner := parse_html(markup.encode(), "utf-8", for_rewriting=True), nesting + 1)
+                if tidy:
+                    tidy(inner)
+                if is_fallback:
+                    holder.text = next(inner.iter_elements(("body", "frameset"))).inner_html
+                else:
+                    holder.attrs["srcdoc"] = inner.to_source()
+
+    walk(document, 0)
 
 
 def _find_requisites(document: Document, needed: list[str], nesting: int = 0) -> None:
-    namespaces = _make_css_plain(document)
+    holders = list(document.iter_elements(_HOLDERS))
+    namespaces = _rewrite_extras(document, holders, needed.append)
     needed += [url for url in _requisites(document) if url not in namespaces]
-    _rewrite_extras(document, needed.append)
-    for _, inner in _embedded(document, nesting):
-        _find_requisites(inner, needed, nesting + 1)
-
-
-def _embedded(document: Document, nesting: int) -> Iterator[tuple[Element, Document]]:
-    for frame in list(document.iter_elements("iframe")):
-        if (markup := frame.attr("srcdoc")) and nesting < _MAX_NESTING:
-            yield frame, turbohtml.parse(markup, positions=False)
+    for holder in holders if nesting < _MAX_NESTING else ():
+        if markup := holder.attr("srcdoc"):
+            _find_requisites(parse_html(markup.encode(), "utf-8"), needed, nesting + 1)
 
 
 def _requisites(node: Document) -> Iterator[str]:
@@ -108,33 +119,35 @@ def _requisites(node: Document) -> Iterator[str]:
         yield url
 
 
-def _make_css_plain(document: Document) -> set[str]:
+def _rewrite_extras(document: Document, holders: list[Element], replace: Replace) -> set[str]:
+    """Do what turbohtml's link walk leaves undone, and mend the CSS for it. Returns the CSS namespace names."""
     namespaces: set[str] = set()
-    for element in document.select('style, [style*="image-set" i]'):
-        css = element.text if element.tag == "style" else element.attr("style") or ""
-        plain, declared = plain_css(css)
-        namespaces |= declared
-        if plain != css and element.tag == "style":
-            element.text = plain
-        elif plain != css:
-            element.attrs["style"] = plain
+    for holder in holders:
+        if holder.tag == "style":
+            new, declared = plain_css(old := holder.text)
+            namespaces |= declared
+        elif holder.tag == "script" and (rewrite_code := _INLINE_SCRIPTS.get((holder.attr("type") or "").lower())):
+            new = rewrite_code(old := holder.text, replace)
+        else:
+            continue
+        if new != old:
+            holder.text = new
+    for element in document.select(_ODD_ATTRIBUTES):
+        if css := element.attr("style"):
+            element.attrs["style"] = plain_css(css)[0]
+        _rewrite_lazy(element, replace)
     return namespaces
 
 
-def _rewrite_extras(document: Document, replace: Replace) -> None:
-    for script in list(document.iter_elements("script")):
-        rewrite_code = _INLINE_SCRIPTS.get((script.attr("type") or "").lower())
-        if rewrite_code and (code := rewrite_code(script.text, replace)) != script.text:
-            script.text = code
-    for element in document.select(_LAZY_ELEMENTS):
-        for name in _LAZY + _LAZY_SETS:
-            value = element.attr(name)
-            # Elsewhere, these names are used for anything at all.
-            if value and ((element.tag in _MEDIA and "src" in name) or _LOOKS_LIKE_FILE.fullmatch(value)):
-                standard = "srcset" if name in _LAZY_SETS else "style" if value.startswith("url(") else "src"
-                stand_in = Element("img", {standard: value})
-                stand_in.rewrite_links(replace)
-                element.attrs[name] = stand_in.attr(standard)
+def _rewrite_lazy(element: Element, replace: Replace) -> None:
+    for name in _LAZY + _LAZY_SETS:
+        value = element.attr(name)
+        # Elsewhere, these names are used for anything at all.
+        if value and ((element.tag in _MEDIA and "src" in name) or _LOOKS_LIKE_FILE.fullmatch(value)):
+            standard = "srcset" if name in _LAZY_SETS else "style" if value.startswith("url(") else "src"
+            stand_in = Element("img", {standard: value})
+            stand_in.rewrite_links(replace)
+            element.attrs[name] = stand_in.attr(standard)
 
 
 def metas(document: Document) -> Iterator[tuple[str, str]]:

@@ -30,6 +30,7 @@ def requisites(markup):
         '<img data-srcset="x.y 100w">',
         '<div data-bg="x.y" data-original="some words">',
         '<div data-bg="url(x.y)" data-original="1.5"><img data-lazy="true">',
+        '<noscript><img src="x.y"></noscript>',
         '<video poster="x.y">',
         '<video><track src="x.y"></video>',
         '<link rel="apple-touch-icon" href="x.y">',
@@ -54,7 +55,7 @@ def test_a_requisite_is_found_and_rewritten_in_each_place(markup):
 def test_what_a_page_does_not_load_is_no_requisite_but_is_rewritten():
     markup = '<form action="a"></form><link rel="canonical" href="b"><iframe srcdoc="<a href=c>"></iframe>'
     seen = []
-    html.rewrite(html.parse_html(markup.encode(), None), seen.append)
+    html.rewrite(html.parse_html(markup.encode(), None, for_rewriting=True), seen.append)
     assert (requisites(markup), seen) == ([], ["a", "b", "c"])
 
 

@@ -32,12 +32,12 @@ def convert_page(
 ) -> Converted:
     """The page stays in its encoding, which its scripts, stylesheets and forms may rely on."""
     document = html.parse_html(data, charset_of(content_type), for_rewriting=True, xhtml=xhtml)
-    html.rewrite(document, replacer(Base.of_page(document, url)))
+    html.rewrite(document, replacer(Base.of_page(document, url)), _free_from_server)
     encoding = webencodings.lookup(document.encoding or "")
     if encoding is None or encoding.name.startswith(("utf-16", "replacement", "x-user")):
         encoding = webencodings.UTF8  # a meta element cannot declare those
-    needs_server = _free_from_server(document)
-    declarations = _declarations(document)
+    elements = _free_from_server(document)
+    needs_server, declarations = any(map(_needs_server, elements)), _declarations(elements)
     if len(declarations) == 1:
         page = _encoded(document, encoding)
         declared = _META_CHARSET.search(page, 0, _PRESCAN)
@@ -45,7 +45,7 @@ def convert_page(
         if all(webencodings.lookup(label) is encoding for label in labels):
             return Converted(page, needs_server)
     for meta, _ in declarations:
-        meta.decompose()
+        meta.extract()
     next(document.iter_elements("head")).insert(0, Element("meta", {"charset": encoding.name}))
     page = _encoded(document, encoding)
     is_late = encoding is webencodings.UTF8 and not _META_CHARSET.search(page, 0, _PRESCAN)
@@ -57,34 +57,36 @@ def _encoded(document: Document, encoding: webencodings.Encoding) -> bytes:
     return page
 
 
-def _declarations(document: Document) -> list[tuple[Element, str]]:
+def _declarations(elements: list[Element]) -> list[tuple[Element, str]]:
     """The meta elements that name an encoding, each with its label."""
     labels = (
         (meta, meta.attr("charset") or (meta.attr("http-equiv") and charset_of(meta.attr("content"))))
-        for meta in document.iter_elements("meta")
+        for meta in elements
+        if meta.tag == "meta"
     )
     return [(meta, label) for meta, label in labels if label]
 
 
-def _free_from_server(document: Document) -> bool:
-    """Drop what holds only at the page's own address. Returns whether it needs some server all the same."""
-    needs_server = False
-    for element in list(document.iter_elements(("base", "meta", *_FETCHING))):
-        tag = element.tag
-        if tag == "meta":
-            if (element.attr("http-equiv") or "").lower() == "content-security-policy":
-                element.decompose()
-            continue
-        for name in ("href",) if tag == "base" else ("integrity", "crossorigin"):
-            if name in element.attrs:
-                del element.attrs[name]
-        if tag == "base" and not element.attrs:
-            element.decompose()
-        elif tag == "script" and (element.attr("type") or "").lower() == "module":
-            needs_server |= bool(element.attr("src")) or "import" in element.text
-        elif tag == "use":
-            needs_server |= not (element.attr("href") or element.attr("xlink:href") or "#").startswith("#")
-    return needs_server
+def _free_from_server(document: Document) -> list[Element]:
+    """Drop what holds only at the page's own address. Returns the elements looked at, to spare another walk."""
+    elements = list(document.iter_elements(("base", "meta", *_FETCHING)))
+    for element in elements:
+        if element.tag == "base":
+            element.attrs.pop("href", None)
+            if not element.attrs:
+                element.extract()
+        elif element.tag != "meta":
+            element.attrs.pop("integrity", None)
+            element.attrs.pop("crossorigin", None)
+        elif (element.attr("http-equiv") or "").lower() == "content-security-policy":
+            element.extract()
+    return elements
+
+
+def _needs_server(element: Element) -> bool:
+    if element.tag == "script" and (element.attr("type") or "").lower() == "module":
+        return bool(element.attr("src")) or "import" in element.text
+    return element.tag == "use" and not (element.attr("href") or element.attr("xlink:href") or "#").startswith("#")
 
 
 def convert_text(data: bytes, content_type: str | None, kind: Format, replace: Replace) -> Converted:

@@ -51,6 +51,11 @@ async def test_what_holds_only_at_the_live_address_goes(web):
     assert links(folder / "index.html") == ["v2/s.js", "about:blank"]
 
 
+async def test_what_is_for_browsers_without_scripts_stays_so(web):
+    _, folder, _ = await mirrored(web, {"/": page(head='<noscript><img src="/i" crossorigin></noscript>'), "/i": PNG})
+    assert '<noscript><img src="i.png"></noscript></head>' in (folder / "index.html").read_text()
+
+
 @pytest.mark.parametrize(
     ("start", "codec", "label"),
     [
