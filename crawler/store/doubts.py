@@ -19,6 +19,14 @@ _SAME_TITLE = """SELECT title, is_retitled FROM changed WHERE title <> '' GROUP 
     HAVING count(DISTINCT old_body) > 1 AND (count(DISTINCT old_title) > 1
         OR 8 * (max(size) - min(size)) < max(old_size) - min(old_size) + is_retitled)"""
 
+# An origin that serves only requisites is in doubt when most of its files have turned into pages.
+_WALLED_FILES = f"""SELECT urls.origin FROM this_pass CROSS JOIN urls
+    JOIN captures AS old ON old.id = urls.previous JOIN captures AS fresh ON fresh.id = urls.capture
+    WHERE this_pass.number > 1 AND NOT this_pass.accepted AND urls.role & {Role.PAGE} = 0 AND urls.state <> 'queued'
+        AND old.location IS NULL AND old.media_type <> 'text/html'
+    GROUP BY urls.origin
+    HAVING 2 * sum(CASE WHEN fresh.location IS NULL AND fresh.media_type = 'text/html' THEN 1 ELSE 0 END) > count(*)"""
+
 # Defines the table `doubted`: the origins whose results in the current pass are not believed.
 # `whole_pass` is 1 where the pass as a whole is bad. Failures that the user has accepted once do not count again.
 DOUBTS = f"""
@@ -55,7 +63,9 @@ DOUBTS = f"""
     doubted AS (
         SELECT origin, 1 AS whole_pass FROM bad_pass CROSS JOIN origins
         UNION ALL SELECT origin, 0 FROM by_origin
-        WHERE 2 * bad > pages AND bad >= {_LEAST} AND NOT EXISTS (SELECT 1 FROM bad_pass))"""
+        WHERE 2 * bad > pages AND bad >= {_LEAST} AND NOT EXISTS (SELECT 1 FROM bad_pass)
+        UNION ALL SELECT origin, 0 FROM ({_WALLED_FILES}) AS walled
+        WHERE origin NOT IN (SELECT origin FROM by_origin) AND NOT EXISTS (SELECT 1 FROM bad_pass))"""
 
 _IN_DOUBT = "urls.origin IN (SELECT origin FROM doubted)"
 

@@ -206,6 +206,16 @@ async def test_one_walled_site_among_good_ones_keeps_its_older_copy(web):
     assert b"aphids" in (home(web, sites[1]) / "a.html").read_bytes()
 
 
+async def test_a_wall_before_a_host_of_requisites_keeps_their_older_copies(web, copy):
+    cdn = web.site({"/s.css": Reply("p {}", type="text/css")})
+    site = web.site({"/": page(head=f'<link rel="stylesheet" href="{cdn.url("/s.css")}">')})
+    await web.crawl(site, view="mirror", allow_private=True)
+    before, cdn.routes = stamps(copy), {"*": login}
+    summary = await web.update()
+    assert (summary.exit_status, summary.doubted_origins) == (0, [cdn.url("")])
+    assert stamps(copy) == before
+
+
 @pytest.mark.parametrize("status", [404, 403])
 async def test_an_accepted_pass_counts_and_need_not_be_accepted_again(web, site, status):
     site.routes |= {path: page(status=status) for path in PAGES[1:]} | {"/": article("closed")}

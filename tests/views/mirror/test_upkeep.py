@@ -168,6 +168,15 @@ async def test_several_processes_write_the_same_copy_as_one(web, tmp_path):
     assert contents(tmp_path / "0") == contents(tmp_path / "2")
 
 
+async def test_a_fault_met_by_another_process_is_reported(web):
+    await web.crawl(web.site(many_pages(1)))
+    (warc,) = (web.job / "warc").iterdir()
+    warc.write_bytes(warc.read_bytes()[:-2000])
+    with pytest.raises(JobError, match="cut short"):
+        web.open().export("mirror", workers=2)
+    assert not (web.job / "site/.drafts").exists()
+
+
 @pytest.mark.parametrize("first_sign", ["new2/0.html", "0.html"])
 async def test_a_kill_during_the_export_leaves_a_whole_copy(web, tmp_path, first_sign):
     site, copy = web.site(many_pages(1)), web.job / "site"
