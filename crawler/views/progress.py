@@ -1,13 +1,16 @@
 """How far a job has come, from the running tallies alone, so that it is quick at any size."""
 
-import time
 from collections import Counter
+from collections.abc import Iterator
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from crawler.model import Mark, State
 from crawler.store import meta
 from crawler.store.passes import LAST_RUN, Run
+from crawler.store.protocol import Reader
+from crawler.views.hosts import HostStatus, slowest_hosts
 from crawler.views.snapshot import Snapshot
 
 _MARKS = {
@@ -17,14 +20,12 @@ _MARKS = {
     "needs-script": Mark.NEEDS_SCRIPT,
 }
 
-_QUEUES = """
-    SELECT origins.host, sum(urls) AS queued FROM tallies JOIN origins USING (origin)
-    WHERE state = 'queued' AND urls > 0 GROUP BY origins.host"""
-_WAITING = f"""
-    SELECT host, queued, due_at, why, count(*) OVER (),
-        max(CASE WHEN due_at IS NULL THEN 0 ELSE GREATEST(due_at - $1, 0) + (queued - 1) * gap END) OVER ()
-    FROM ({_QUEUES}) AS queues JOIN hosts USING (host)
-    ORDER BY why LIKE 'set aside%' DESC, GREATEST(COALESCE(due_at, 0), $1 + 5) DESC, queued DESC, host LIMIT $2"""
+_QUEUED = "state = 'queued' AND urls > 0"
+_COUNTED_BY_HOST = 20_000  # origins; past this, looking up each one's host takes too long
+
+
+class LatestRun(Run, array_like=False):
+    """A run whose fields keep their names in JSON."""
 
 
 class WaitingHost(Struct, frozen=True):
@@ -37,13 +38,13 @@ class WaitingHost(Struct, frozen=True):
 class Progress(Struct, frozen=True):
     pass_number: int
     is_finished: bool
-    run: Run  # the latest
+    run: LatestRun
     urls: dict[State, int]
     pages: dict[State, int]  # the same, without requisites and sitemaps
     marks: dict[str, int]
-    hosts_with_queue: int
+    hosts_with_queue: int  # on a very large job, a host may count once for each of its origins
     waiting: list[WaitingHost]  # those of them that are set aside or have longest to wait
-    time_left: float  # seconds that the slowest host's known queue takes at its gap
+    time_left: float  # seconds that the slowest host's known queue takes, at its gap and in its windows
 
     @property
     def queued(self) -> int:
@@ -58,26 +59,45 @@ class Progress(Struct, frozen=True):
         return sum(self.urls.values()) - self.queued
 
 
-def progress_of(job: Snapshot, hosts: int = 8) -> Progress:
+def progress_of(job: Snapshot, hosts: int = 8, slowest: list[HostStatus] | None = None) -> Progress:
+    """`slowest` saves the work for a caller that has the result of `slowest_hosts` already."""
     reader = job.reader
     urls, pages, marks = Counter[State](), Counter[State](), Counter[str]()
-    tallies = "SELECT state, is_page, marks, sum(urls) FROM tallies WHERE urls > 0 GROUP BY 1, 2, 3"
-    for state, is_page, bits, count in reader.rows(tuple[State, int, int, int], tallies):
+    for state, is_page, bits, count in _totals(reader):
         urls[state] += count
         pages[state] += count * is_page
         marks.update({name: count for name, bit in _MARKS.items() if bits & bit})
     unplanted = "SELECT count(*) FROM seeds WHERE id > $1 AND typed AND url IS NOT NULL"
+    seeds = reader.value(unplanted, meta.read(reader, "planted", 0))
     for counts in (urls, pages):
-        counts[State.QUEUED] += reader.value(unplanted, meta.read(reader, "planted", 0))
-    waiting = list(reader.rows(tuple[str, int, float | None, str, int, float], _WAITING, time.time(), hosts))
+        counts[State.QUEUED] += seeds
+    slowest = slowest_hosts(job, hosts) if slowest is None else slowest
     return Progress(
         pass_number=job.current_pass.number,
         is_finished=job.current_pass.finished_at is not None,
-        run=next(reader.rows(Run, LAST_RUN)),
+        run=LatestRun(*astuple(next(reader.rows(Run, LAST_RUN)))),
         urls=dict(+urls),
         pages=dict(+pages),
-        marks=dict(marks),
-        hosts_with_queue=waiting[0][4] if waiting else 0,
-        waiting=[WaitingHost(*row[:4]) for row in waiting],
-        time_left=waiting[0][5] if waiting else 0.0,
+        marks=dict(+marks),
+        hosts_with_queue=_hosts_with_queue(reader) if slowest else 0,
+        waiting=[WaitingHost(each.host, each.queued, each.due_at, each.why) for each in slowest[:hosts]],
+        time_left=max((each.time_left or 0.0 for each in slowest), default=0.0),
     )
+
+
+def _totals(reader: Reader) -> Iterator[tuple[State, int, int, int]]:
+    """The tallies, summed over origins. Grouping sorts, so the two commonest kinds are summed without."""
+    common = "is_page = 1 AND marks = 0 AND (state = 'queued' OR state = 'fetched')"
+    sums = f"SELECT sum(urls), sum(urls) FILTER (WHERE state = 'queued') FROM tallies WHERE {common}"
+    both, queued = (count or 0 for count in next(reader.rows(tuple[int | None, int | None], sums)))
+    yield State.QUEUED, 1, 0, queued
+    yield State.FETCHED, 1, 0, both - queued
+    rest = f"SELECT state, is_page, marks, sum(urls) FROM tallies WHERE NOT ({common}) AND urls > 0 GROUP BY 1, 2, 3"
+    yield from reader.rows(tuple[State, int, int, int], rest)
+
+
+def _hosts_with_queue(reader: Reader) -> int:
+    origins = reader.value(f"SELECT count(*) FROM (SELECT DISTINCT origin FROM tallies WHERE {_QUEUED}) AS queues")
+    if origins > _COUNTED_BY_HOST:
+        return int(min(origins, reader.value("SELECT count(*) FROM hosts")))
+    return int(reader.value(f"SELECT count(DISTINCT host) FROM tallies JOIN origins USING (origin) WHERE {_QUEUED}"))
