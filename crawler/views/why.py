@@ -1,0 +1,209 @@
+"""How a URL was found, and what became of it."""
+
+import time
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import PurePath
+
+from msgspec import Struct
+
+from crawler.discover.scope import DomainSeeds, Scope
+from crawler.discover.traps import MAX_URL_LENGTH, without_session_id
+from crawler.errors import UsageError
+from crawler.model import Capture, Mark, Role, State
+from crawler.robots import AgentRules
+from crawler.robots.cache import RulesCache
+from crawler.store.protocol import columns
+from crawler.store.seeds import SeedRow
+from crawler.units import show_count, show_duration, show_size, show_time
+from crawler.urls import domain_of, host_of, origin_of, resolve
+from crawler.views.hosts import host_status, turn_at
+from crawler.views.snapshot import Snapshot, UrlRow
+
+_OUTCOMES = {
+    State.QUEUED: "It is queued",
+    State.FETCHED: "It was fetched",
+    State.UNCHANGED: "It was checked, and has not changed",
+    State.REDIRECTED: "It redirects",
+    State.MISSING: "It was not found",
+    State.REFUSED: "The server refused it",
+    State.FAILED: "It could not be fetched",
+    State.TOO_LARGE: "It was cut off",
+    State.DISALLOWED: "The site disallows it",
+    State.OPTED_OUT: "Its owner does not offer it for this --purpose",
+    State.PRIVATE: "It was not asked for",
+    State.NO_HTTPS: "It was typed without a scheme",
+    State.OVER_LIMIT: "It was skipped",
+    State.OUT_OF_SCOPE: "It is out of scope",
+    State.NOFOLLOW: "Its link was not followed",
+    State.TOO_DEEP: "It lies too deep",
+    State.TRAP: "It was taken for a trap",
+    State.LOGOUT: "It was skipped as a logout link",
+}
+_MARKS = {
+    Mark.NOFOLLOW: "The page says nofollow, so its links were not followed.",
+    Mark.NOINDEX: "The page says noindex, so it is left out of text exports and page lists.",
+    Mark.WITHHELD: "The page asks not to be archived or so used, so it is kept apart in withheld/.",
+    Mark.NEEDS_SCRIPT: "The page looks empty without JavaScript, which this crawler does not run.",
+}
+_AHEAD = """SELECT count(*) FROM urls WHERE origin = $1 AND state = 'queued'
+    AND (rank, id) < (SELECT rank, id FROM urls WHERE id = $2)"""
+
+
+class Step(Struct, frozen=True):
+    url: str
+    how: str  # how the step before led here: "seed", "link", "redirect", …
+
+
+class Explanation(Struct, frozen=True):
+    url: str  # as the job knows it
+    state: State | None  # None for a URL that is in scope, but that nothing has led to
+    reason: str | None
+    outcome: str  # the state and the reason, as a sentence
+    notes: list[str] = []
+    route: list[Step] = []  # from the seed to the URL
+    turn_at: float | None = None  # UTC; when a queued URL is likely to be asked for
+    signals: list[str] = []  # the owner's wishes about use
+
+
+def explain(job: Snapshot, url: str) -> Explanation:
+    """`url` is as a person typed it."""
+    return Explainer(job).explain(url)
+
+
+class Explainer:
+    """Explains many URLs of one snapshot, and parses each robots.txt once."""
+
+    def __init__(self, job: Snapshot, longest_route: int | None = None) -> None:
+        self._job, self._longest_route = job, longest_route
+        self._is_running = job.folder.is_running()
+        self._parsed = RulesCache(job.settings.user_agent)
+
+    def explain(self, typed: str) -> Explanation:
+        spellings = _spellings(typed.strip())
+        for url in spellings:
+            row = self._job.row(url)
+            if row and (row.state is not State.NO_HTTPS or len(spellings) == 1):
+                return self._of_row(row)
+        for url in spellings:
+            if (plain := without_session_id(url)) != url and (row := self._job.row(plain)):
+                return self._of_row(row, "Session ids are stripped from links, so the job knows it without its own.")
+        return self._of_unknown(spellings[0])
+
+    def _of_row(self, row: UrlRow, *notes: str) -> Explanation:
+        capture, rules = self._job.capture(row.latest), self._rules(row.url)
+        good = self._job.capture(self._job.reader.value("SELECT capture FROM urls WHERE id = $1", row.id))
+        reason, turn = row.reason, None
+        outcome = _OUTCOMES[row.state] + (f": {reason}." if reason else ".")
+        if row.state is State.REDIRECTED and good:
+            outcome = f"It redirects to {good.location}"
+        elif row.state is State.QUEUED:
+            outcome, turn = self._waiting(row, rules)
+            notes += (f"Its last try failed: {reason}.",) if reason else ()
+        if row.state not in (State.DISALLOWED, State.OPTED_OUT):
+            notes += tuple(_robots_notes(row.url, rules))
+        signals = (good.signals or "").splitlines() if good else []
+        return Explanation(
+            url=row.url,
+            state=row.state,
+            reason=reason,
+            outcome=outcome,
+            notes=[*notes, *_capture_notes(row, capture, good)],
+            route=list(islice(self._route_back(row), self._longest_route))[::-1],
+            turn_at=turn,
+            signals=signals or [line.text for line in (rules.signals(row.url) if rules else ())],
+        )
+
+    def _rules(self, url: str) -> AgentRules | None:
+        text = self._job.reader.value("SELECT text FROM origins WHERE origin = $1", origin_of(url))
+        return None if text is None else self._parsed.parse(text)
+
+    def _waiting(self, row: UrlRow, rules: AgentRules | None) -> tuple[str, float | None]:
+        now = time.time()
+        host = host_status(self._job, host_of(row.url), now)
+        if host.time_left is None:
+            return f"It is queued, but {host.host} was {host.why}. `crawler resume` tries it again.", None
+        ahead = self._job.reader.value(_AHEAD, origin_of(row.url), row.id)
+        at = turn_at(self._job, host, rules.pace if rules else None, ahead, now)
+        place = f"behind {show_count(ahead, 'URL')}" if ahead else "first in line"
+        when = f"in about {show_duration(round(at - now))}, at {show_time(at)}" if at - now >= 1 else "next"
+        turn = f"Its turn comes {when}{'' if self._is_running else ', if the crawl is resumed now'}."
+        return f"It is queued, {place} on {host.host}{f' ({host.why})' if host.why else ''}. {turn}", at
+
+    def _route_back(self, row: UrlRow) -> Iterator[Step]:
+        seen = set()
+        while row.id not in seen:  # a shorter route, found later, can close a circle
+            seen.add(row.id)
+            source = self._job.row_by_id(row.via)
+            if source is None:
+                yield Step(row.url, _seed_words(self._seed(row.url)) if row.role & Role.SEED else "robots.txt sitemap")
+                return
+            yield Step(row.url, self._how(row, source))
+            row = source
+
+    def _how(self, row: UrlRow, source: UrlRow) -> str:
+        capture = self._job.capture(source.latest)
+        if capture and capture.location == row.url:
+            return "redirect"
+        if source.state is State.NO_HTTPS:
+            return "http instead"
+        if source.role & Role.SITEMAP or row.role & (Role.NAMED | Role.SITEMAP):
+            return "sitemap entry"
+        return "link" if row.role & Role.PAGE and row.depth != source.depth else "requisite"
+
+    def _seed(self, url: str) -> SeedRow | None:
+        sql = f"SELECT {columns(SeedRow)} FROM seeds WHERE domain = $1 AND host = $2 AND url = $3 AND typed"
+        return next(self._job.reader.rows(SeedRow, sql, domain_of(host_of(url)), host_of(url), url), None)
+
+    def _of_unknown(self, url: str) -> Explanation:
+        if seed := self._seed(url):
+            outcome = "It is queued, among the seeds that the crawl has yet to take up."
+            return Explanation(url, State.QUEUED, None, outcome, route=[Step(url, _seed_words(seed))])
+        notes = [f"The job does know {other}" for other in _near_misses(url) if self._job.row(other)]
+        notes += _robots_notes(url, self._rules(url))
+        sql = "SELECT host, prefix, typed FROM seeds WHERE domain = $1"
+        seeds = DomainSeeds(self._job.reader.rows(tuple[str, str | None, bool], sql, domain_of(host_of(url))))
+        if reason := Scope(self._job.settings).refusal(url, Role.PAGE, seeds):
+            return Explanation(url, State.OUT_OF_SCOPE, reason, f"{_OUTCOMES[State.OUT_OF_SCOPE]}: {reason}.", notes)
+        if not self._job.settings.requisites:
+            notes.append("Images, styles and scripts are fetched only with --requisites, mirror or archive.")
+        so_far = "" if self._job.current_pass.finished_at else " so far"
+        return Explanation(url, None, None, f"It is in scope, but no page fetched{so_far} links to it.", notes)
+
+
+def _spellings(typed: str) -> list[str]:
+    attempts = [typed] if "://" in typed.partition("?")[0] else [f"https://{typed}", f"http://{typed}"]
+    urls = [url[: MAX_URL_LENGTH + 1] for each in attempts if (url := resolve(each))]  # cut as the job cuts them
+    if not urls:
+        raise UsageError(f"{typed!r} is not an http or https URL. Give a whole one, such as https://example.org/a.")
+    return urls
+
+
+def _near_misses(url: str) -> list[str]:
+    """The same under another scheme, with or without `www.`, or with or without a last slash."""
+    rest = url.partition("://")[2].removeprefix("www.").removesuffix("/")
+    starts = ["https://", "http://", "https://www.", "http://www."]
+    return [start + rest + end for start in starts for end in ("", "/")]
+
+
+def _seed_words(seed: SeedRow | None) -> str:
+    return f"seed ({PurePath(seed.source).name}, line {seed.line})" if seed and seed.source and seed.line else "seed"
+
+
+def _robots_notes(url: str, rules: AgentRules | None) -> Iterator[str]:
+    allowed, line = rules.verdict(url) if rules else (True, None)
+    if line:
+        yield f'Line {line.number} of robots.txt {"allows" if allowed else "disallows"} it: "{line.text[:200]}".'
+
+
+def _capture_notes(row: UrlRow, latest: Capture | None, good: Capture | None) -> Iterator[str]:
+    if latest:
+        body = f", {show_size(latest.size)} of {latest.media_type}" if latest.size else ""
+        yield f"The last answer was HTTP {latest.status}{body}, at {show_time(latest.at)}."
+    if good is None:
+        return
+    if row.gone:
+        yield f"It has been gone since pass {row.gone}."
+    if row.state not in (State.FETCHED, State.REDIRECTED):
+        yield f"The job has a good capture from {show_time(good.at)}."
+    yield from (words for mark, words in _MARKS.items() if good.marks & mark)
