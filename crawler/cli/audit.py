@@ -1,0 +1,53 @@
+"""The `audit` command. Each receipt is written as it is made, so that memory stays flat."""
+
+import itertools
+import json
+from argparse import Namespace
+
+import msgspec
+
+from crawler.cli.output import say, show, show_json
+from crawler.cli.robots import host_named
+from crawler.store.job import JobFolder
+from crawler.units import show_count
+from crawler.views.audit import Audit, Receipt, audit_of
+from crawler.views.audit.words import receipt_lines, show_breaches
+
+
+def audit(arguments: Namespace) -> int:
+    host = None if arguments.host is None else host_named(arguments.host)
+    result = (_in_json if arguments.json else _in_words)(JobFolder(arguments.job), host)
+    return 0 if result.passed else 1
+
+
+def _in_words(folder: JobFolder, host: str | None) -> Audit:
+    result = audit_of(folder, host, _show_receipt)
+    for line in result.notes + result.damage:
+        say(line)
+    checked = f"{show_count(result.requests, 'request')} to {show_count(result.hosts, 'host')}"
+    say(f"{'Passed' if result.passed else 'Failed'}: {checked}, {show_breaches(result.breaches)}.")
+    return result
+
+
+def _show_receipt(receipt: Receipt) -> None:
+    show(f"Receipt for {receipt.host}")
+    lines = list(receipt_lines(receipt))
+    width = max(len(label) for label, _ in lines)
+    for label, text in lines:
+        show(f"  {label:<{width}}  {text}")
+    show()
+
+
+def _in_json(folder: JobFolder, host: str | None) -> Audit:
+    """One object, whose list of receipts comes before its totals."""
+    opening = '{"receipts": ['
+    separators = itertools.chain([opening], itertools.repeat(","))
+
+    def add(receipt: Receipt) -> None:
+        print(next(separators), end="")
+        show_json(receipt)
+
+    result = audit_of(folder, host, add)
+    totals = {name: value for name, value in msgspec.structs.asdict(result).items() if name != "receipts"}
+    print(f"{'' if result.hosts else opening}], {json.dumps(totals).removeprefix('{')}")
+    return result

@@ -1,0 +1,127 @@
+"""The `robots` commands: check, lint and refresh."""
+
+import sys
+import time
+from argparse import Namespace
+from pathlib import Path
+
+from crawler.cli.output import say, show, show_json
+from crawler.cli.parser import settings_in
+from crawler.cli.wording import resume_command
+from crawler.errors import FetchError, UsageError
+from crawler.inputs.seeds import parse_seed
+from crawler.robots import RobotsTxt
+from crawler.robots.check import check as check_paths
+from crawler.robots.lines import SIZE_LIMIT, product_token
+from crawler.robots.lint import lint as findings_in
+from crawler.settings import Settings, checked
+from crawler.store.job import JobFolder
+from crawler.units import show_count
+from crawler.urls import host_of, path_of, resolve, robots_url
+
+
+def check(arguments: Namespace) -> int:
+    own = Settings.layered(checked(settings_in(arguments))).user_agent
+    agent = own if arguments.agent is None else arguments.agent
+    if not product_token(agent):
+        raise UsageError(f"--agent cannot be {agent!r}: expected a robot's name, such as ourbot.")
+    url = _url_of(arguments.source)
+    paths = arguments.paths or [path_of(url) if url and path_of(url) != "/robots.txt" else "/"]
+    robots = RobotsTxt.parse(_read(arguments, url))
+    result = check_paths(robots, agent, map(_as_requested, paths), time.time())
+    if arguments.json:
+        show_json(result)
+        return 0
+    show(f"{result.agent} goes by " + (f'"User-agent: {result.group}".' if result.group else "no group of this file."))
+    for verdict in result.verdicts:
+        because = f'line {verdict.line}: "{verdict.rule}"' if verdict.line else "no rule applies"
+        show(f"{'allowed' if verdict.allowed else 'disallowed':<10}  {verdict.path}  ({because})")
+        for signal in verdict.signals:
+            show(f"{'':<10}  {signal}")
+    now = f"Now the gap is {result.gap:g} s" + ("." if result.is_open else ", and visits are not allowed.")
+    show(f"Pace: {'; '.join(result.pace)}. {now}" if result.pace else "Pace: none is asked for.")
+    return 0
+
+
+def lint(arguments: Namespace) -> int:
+    url = _url_of(arguments.source)
+    findings = findings_in(_read(arguments, url), may_be_cut=url is not None)
+    if arguments.json:
+        show_json(findings)
+    else:
+        for finding in findings:
+            show(f"line {finding.line}: {finding.text}".rstrip())
+            show(f"    {finding.problem}")
+            show(f"    {finding.mend}")
+        say(f"{show_count(len(findings), 'mistake')} found.")
+    return 1 if findings else 0
+
+
+def refresh(arguments: Namespace) -> int:
+    import asyncio
+
+    from crawler.store.refresh import refresh_robots
+
+    folder = JobFolder(arguments.job)
+    result = asyncio.run(refresh_robots(folder, host_named(arguments.host), time.time()))
+    if arguments.json:
+        show_json(result)
+        return 0
+    for origin in result.origins:
+        show(f"{robots_url(origin)} will be read anew before the next request there.")
+    show(f"Queued again: {show_count(result.requeued, 'URL')} that the old rules had ruled out.")
+    if result.requeued and not folder.is_running():
+        say(f"To go on, run: {resume_command(folder.path)}")
+    return 0
+
+
+def host_named(text: str) -> str:
+    """A host, from its name or from any URL on it."""
+    url = resolve(text if "://" in text else f"http://{text}")
+    if url is None:
+        raise UsageError(f"{text!r} is not a host. Give a name such as example.org.")
+    return host_of(url)
+
+
+def _url_of(source: str) -> str | None:
+    """None for a file. A URL needs its scheme, or a mistyped `robots.txt` would be looked up as a name."""
+    if "://" not in source:
+        return None
+    seed = parse_seed(source)
+    if seed.url is None:
+        raise UsageError(f'"{seed.text}" {seed.problem}.')
+    return seed.url
+
+
+def _as_requested(path: str) -> str:
+    """A crawler would resolve `/a/../b` before it asked."""
+    url = resolve(path if "://" in path.partition("?")[0] else f"http://host/{path.removeprefix('/')}")
+    if url is None:
+        raise UsageError(f"{path!r} is neither a path nor an http or https URL.")
+    return path_of(url)
+
+
+def _read(arguments: Namespace, url: str | None) -> bytes:
+    if url:
+        import asyncio
+
+        return asyncio.run(_fetch(arguments))
+    if arguments.source == "-":
+        return sys.stdin.buffer.read(SIZE_LIMIT + 1)
+    try:
+        with Path(arguments.source).open("rb") as file:
+            return file.read(SIZE_LIMIT + 1)
+    except OSError as error:
+        raise UsageError(f"Cannot read {arguments.source}: {error.strerror}. A URL needs its https://.") from None
+
+
+async def _fetch(arguments: Namespace) -> bytes:
+    from crawler.api.client import Client
+
+    async with Client(**settings_in(arguments)) as client:
+        copy = await client.robots_copy(arguments.source)
+    if copy.text is None:
+        raise FetchError(f"{robots_url(copy.origin)} cannot be read: {copy.error}. Until it can, nothing is allowed.")
+    if copy.status and copy.status >= 300:
+        say(f"{robots_url(copy.origin)} ends in HTTP {copy.status}, which means that there are no rules.")
+    return copy.text.encode()

@@ -1,0 +1,52 @@
+"""Have a job read a host's robots.txt anew. It takes no lock, so it also reaches a running crawl."""
+
+from msgspec import Struct
+
+from crawler.errors import UsageError
+from crawler.model import State
+from crawler.store import hosts, passes
+from crawler.store.job import JobFolder
+from crawler.store.protocol import Id, Name, Store
+from crawler.store.urls import listed
+
+_RULED_OUT = listed([State.DISALLOWED, State.OPTED_OUT])
+
+
+class Refreshed(Struct, frozen=True):
+    host: str
+    origins: list[str]
+    requeued: int  # URLs that the old rules had ruled out
+
+
+async def refresh_robots(folder: JobFolder, host: str, now: float) -> Refreshed:
+    folder.require()
+    store = await folder.open_store()
+    try:
+        async with store.transaction():
+            return await _refresh(store, host, now)
+    finally:
+        await store.close()
+
+
+async def _refresh(store: Store, host: str, now: float) -> Refreshed:
+    origins = await store.fetch(Name, "SELECT origin FROM origins WHERE host = $1 ORDER BY origin", host)
+    if not origins:
+        raise UsageError(f"The job knows no host {host}. `crawler status JOB --hosts all` lists those that it does.")
+    # The search comes before the first write, so that it does not hold up a crawl's commits.
+    ruled_out = await store.fetch(
+        Id, f"SELECT id FROM urls WHERE state IN {_RULED_OUT} AND origin IN (SELECT name FROM batch)", batch=origins
+    )
+    # The old text stays: its pace still governs the request for the new one.
+    await store.execute(
+        """UPDATE origins SET fetched_at = 0, ask_at = 0, unused = FALSE, failures = 0, news = TRUE
+        WHERE host = $1""",
+        host,
+    )
+    await store.execute(
+        "UPDATE urls SET state = 'queued', reason = NULL WHERE id IN (SELECT id FROM batch)", batch=ruled_out
+    )
+    await store.execute("UPDATE hosts SET aside = FALSE WHERE host = $1 AND owner IS NULL", host)
+    await hosts.wake(store, [host], now)
+    if ruled_out and (last := await passes.last_pass(store)):
+        await passes.reopen(store, last.number)
+    return Refreshed(host, [origin.name for origin in origins], len(ruled_out))
