@@ -21,12 +21,13 @@ async def make_large_job(path, hosts, urls):
     values = {"hosts": hosts, "done": urls // 2, "now": time.time(), "robots": _ROBOTS, "file": 2**40}
     statements = [
         "INSERT INTO passes VALUES (1, :now - 3600, NULL, FALSE)",
-        "INSERT INTO runs VALUES (1, 1, :now - 3600, :now, 'stopped', :done, :done, :done * 9000)",
+        """INSERT INTO runs (pass_number, session, started_at, ended_at, ending, responses, pages, bytes)
+        VALUES (1, 1, :now - 3600, :now, 'stopped', :done, :done, :done * 9000)""",
         "INSERT INTO warcs VALUES (1, 1, 'warc/00001.warc.gz', 0)",
         f"""{_NUMBERS.format(hosts)} INSERT INTO hosts (host, domain, last_end, gap, gap_source, due_at, why)
         SELECT {_HOST}, {_HOST}, :now, 1, '--delay', :now + 1, 'gap of 1 s, set by --delay' FROM numbers""",
-        """INSERT INTO origins (origin, host, status, fetched_at, text)
-        SELECT 'https://' || host, host, 200, :now, :robots FROM hosts""",
+        """INSERT INTO origins (origin, host, domain, status, fetched_at, text)
+        SELECT 'https://' || host, host, host, 200, :now, :robots FROM hosts""",
         f"""{_NUMBERS.format(urls)} INSERT INTO urls (url, origin, state, role, depth, hops, rank, via, latest)
         SELECT 'https://' || {_HOST} || '/articles/page-' || n || '.html', 'https://' || {_HOST},
             CASE WHEN n >= :done THEN 'queued' WHEN n % 101 = 100 THEN 'missing' ELSE 'fetched' END,

@@ -47,21 +47,22 @@ class Throughput(Struct, frozen=True):
 
 
 def throughput_of(job: Snapshot) -> Throughput:
-    """Of the last run that got any response."""
-    last = f"SELECT {columns(Run)} FROM runs WHERE responses > 0 ORDER BY id DESC LIMIT 1"
-    run = next(job.reader.rows(Run, last), None)
-    if run is None:
+    """Of the last run that got any response, together with the workers that ran beside it."""
+    last = f"SELECT {columns(Run)} FROM runs WHERE session = (SELECT max(session) FROM runs WHERE responses > 0)"
+    runs = list(job.reader.rows(Run, last))
+    if not runs:
         return Throughput(time.time(), 1, [])
-    stride, times = run.responses // SAMPLES + 1, []
+    stride, times = sum(run.responses for run in runs) // SAMPLES + 1, []
+    files = "SELECT warcs.id FROM warcs JOIN runs ON runs.id = warcs.run WHERE session = $1"
     sample = "SELECT id, at FROM captures WHERE id > $1 AND id < $2 ORDER BY id LIMIT 1 OFFSET $3"
-    for (file,) in job.reader.rows(tuple[int], "SELECT id FROM warcs WHERE run = $1", run.id):
+    for (file,) in job.reader.rows(tuple[int], files, runs[0].session):
         after, end = place(file, 0) - 1, place(file, FILE_SPAN)
         while found := next(job.reader.rows(tuple[int, float], sample, after, end, stride - 1), None):
             after = found[0]
             times.append(found[1])
-    is_live = run.ended_at is None and job.folder.is_running()
-    start = min([run.started_at, *times])
-    span = max([run.ended_at or (time.time() if is_live else start), *times]) - start
+    is_live = any(run.ended_at is None for run in runs) and job.folder.is_running()
+    start = min([run.started_at for run in runs] + times)
+    span = max([time.time() if is_live else start, *times]) - start
     step = next((seconds for seconds in _BAR_SECONDS if span < BARS * seconds), span // BARS + 1)
     counts = [0] * (int(span // step) + 1)
     for at in times:
