@@ -7,6 +7,7 @@ from pathlib import PurePath
 
 from msgspec import Struct
 
+from crawler.discover.formats import Format, format_of
 from crawler.discover.scope import DomainSeeds, Scope
 from crawler.discover.traps import MAX_URL_LENGTH, without_session_id
 from crawler.errors import UsageError
@@ -92,7 +93,7 @@ class Explainer:
 
     def _of_row(self, row: UrlRow, *notes: str) -> Explanation:
         capture, rules = self._job.capture(row.latest), self._rules(row.url)
-        good = self._job.capture(self._job.reader.value("SELECT capture FROM urls WHERE id = $1", row.id))
+        good = self._good_capture(row)
         reason, turn = row.reason, None
         outcome = _OUTCOMES[row.state] + (f": {reason}." if reason else ".")
         if row.state is State.REDIRECTED and good:
@@ -113,6 +114,9 @@ class Explainer:
             turn_at=turn,
             signals=signals or [line.text for line in (rules.signals(row.url) if rules else ())],
         )
+
+    def _good_capture(self, row: UrlRow) -> Capture | None:
+        return self._job.capture(self._job.reader.value("SELECT capture FROM urls WHERE id = $1", row.id))
 
     def _rules(self, url: str) -> AgentRules | None:
         text = self._job.reader.value("SELECT text FROM origins WHERE origin = $1", origin_of(url))
@@ -142,14 +146,15 @@ class Explainer:
             row = source
 
     def _how(self, row: UrlRow, source: UrlRow) -> str:
-        capture = self._job.capture(source.latest)
+        capture = self._good_capture(source)
         if capture and capture.location == row.url:
             return "redirect"
         if source.state is State.NO_HTTPS:
             return "http instead"
-        if source.role & Role.SITEMAP or row.role & (Role.NAMED | Role.SITEMAP):
-            return "sitemap entry"
-        return "link" if row.role & Role.PAGE and row.depth != source.depth else "requisite"
+        if row.role & Role.REQUISITE and (not row.role & Role.PAGE or row.depth <= source.depth):
+            return "requisite"
+        is_page = capture is None or format_of(capture.media_type, source.url) is Format.HTML
+        return "sitemap entry" if source.role & Role.SITEMAP or not is_page else "link"
 
     def _seed(self, url: str) -> SeedRow | None:
         sql = f"SELECT {columns(SeedRow)} FROM seeds WHERE domain = $1 AND host = $2 AND url = $3 AND typed"

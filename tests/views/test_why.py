@@ -160,6 +160,13 @@ async def test_the_route_leads_back_to_the_line_of_the_seed(web, tmp_path):
     ]
 
 
+async def test_the_route_stays_true_when_a_step_fails_in_a_later_pass(web):
+    site = web.site({"/": page("/old"), "/old": in_turn(redirect("/new"), text("", status=403)), "*": page()})
+    await web.crawl(site)
+    await web.update()
+    assert [step.how for step in why(web, site.url("/new")).route] == ["seed", "link", "redirect"]
+
+
 async def test_the_route_through_a_sitemap(web):
     site = web.site({"*": page()}, "Sitemap: /map.xml")
     site.routes["/map.xml"] = text(f"<urlset><url><loc>{site.url('/x')}</loc></url></urlset>", type="text/xml")
