@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+REDIRECTS = (301, 302, 303, 307, 308)
+
 
 class Now(NamedTuple):
     """One instant on both clocks. Gaps run on `mono`; windows and saved deadlines on `utc`."""
@@ -193,7 +195,7 @@ class Response(Struct, frozen=True, array_like=True):
 
     @property
     def location(self) -> str | None:
-        return self.header("location") if self.status in (301, 302, 303, 307, 308) else None
+        return self.header("location") if self.status in REDIRECTS else None
 
 
 class Trouble(StrEnum):

@@ -207,8 +207,8 @@ class Settings:
         "Accept seeds that share no host with the job's.", saved=False)
     accept_pass: bool = _option(False, "Run", SWITCH,
         "Keep this pass even if most pages fail or look alike.", saved=False)
-    workers: int | None = _option(None, "Run", _number(0),
-        "Extra processes that parse pages under load. By default one less than the cores, 4 at most.",
+    extra_processes: int | None = _option(None, "Run", _number(0),
+        "Processes that share the parsing under load. By default one less than the cores, 4 at most.",
         saved=False)
     store: str | None = _option(None, "Run", _matching("URL", r"postgres(ql)?://\S*", "a postgresql:// URL"),
         "Keep the job's state in this PostgreSQL database, so that workers can join.", saved=False, secret=True)
@@ -218,6 +218,12 @@ class Settings:
     def layered(cls, *layers: Mapping[str, Any]) -> Self:
         """Settings from checked values. Later layers win."""
         return cls(**{name: value for layer in layers for name, value in layer.items()})
+
+    @property
+    def spare_cores(self) -> int:
+        """How many extra processes to start when there is enough work."""
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        return min(cores - 1, 4) if self.extra_processes is None else self.extra_processes
 
     @property
     def agent_header(self) -> str:

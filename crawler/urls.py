@@ -4,8 +4,8 @@ Everywhere else a URL is a string that `resolve` returned: http or https, normal
 fragment and no credentials. That is what lets the functions below simply slice it.
 """
 
-import ipaddress
 import re
+import socket
 import string
 from functools import cache, lru_cache
 from typing import Any
@@ -79,11 +79,9 @@ def robots_url(origin: str) -> str:
 
 
 def is_address(name: str) -> bool:
-    if ":" not in name and not name[-1:].isdigit():
-        return False
     try:
-        ipaddress.ip_address(name)
-    except ValueError:
+        socket.inet_pton(socket.AF_INET6 if ":" in name else socket.AF_INET, name)
+    except (OSError, ValueError):
         return False
     return True
 
@@ -93,7 +91,12 @@ def domain_of(host: str) -> str:
     """The registrable domain, by the Public Suffix List."""
     if is_address(host):  # the list would turn 127.0.0.1 into 0.1
         return host
-    return _suffix_list().privatesuffix(host) or host
+    domain = _suffix_list().privatesuffix(_in_unicode(host))
+    return ".".join(host.split(".")[-domain.count(".") - 1 :]) if domain else host
+
+
+def _in_unicode(name: str) -> str:
+    return ada_url.idna.decode(name) if "xn--" in name else name
 
 
 def has_known_ending(name: str) -> bool:
@@ -105,11 +108,11 @@ def has_known_ending(name: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def _is_suffix(ending: str) -> bool:
-    return ending in _PRIVATE_ENDINGS or bool(_suffix_list().publicsuffix(ending, accept_unknown=False))
+    return ending in _PRIVATE_ENDINGS or bool(_suffix_list().publicsuffix(_in_unicode(ending), accept_unknown=False))
 
 
 @cache
 def _suffix_list() -> Any:
     from publicsuffixlist import PublicSuffixList
 
-    return PublicSuffixList()
+    return PublicSuffixList(accept_encoded_idn=False)  # encoding the whole list would slow every start

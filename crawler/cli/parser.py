@@ -99,7 +99,7 @@ def _add_worker(commands: Commands) -> None:
     parser.add_argument("--out", metavar="JOB", required=True, help="The job's folder, which all workers share.")
     _add_reporting(parser)
     # All else is the job's to say, so that every worker keeps the same rules.
-    parser.add_settings(["store", "concurrency", "workers", "header", "proxy", "resolve", "ca_file"])
+    parser.add_settings(["store", "concurrency", "extra_processes", "header", "proxy", "resolve", "ca_file"])
 
 
 def _add_run_options(parser: Parser) -> None:

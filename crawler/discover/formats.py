@@ -8,6 +8,8 @@ from crawler.discover.css import Replace, rewrite_css
 from crawler.discover.scripts import rewrite_imports, rewrite_manifest
 from crawler.discover.svg import rewrite_svg
 
+XHTML = "application/xhtml+xml"
+
 _CHARSET = re.compile(r"""charset\s*=\s*["']?([\w.:-]+)""", re.IGNORECASE | re.ASCII)
 _MEDIA_TYPE = re.compile(r"\s*([\w.+-]{1,60}/[\w.+-]{1,100})", re.ASCII)
 _LOOKS_LIKE_HTML = re.compile(
@@ -26,7 +28,7 @@ class Format(Enum):
 
 _FORMATS = {
     "text/html": Format.HTML,
-    "application/xhtml+xml": Format.HTML,
+    XHTML: Format.HTML,
     "text/css": Format.CSS,
     "text/javascript": Format.SCRIPT,
     "application/javascript": Format.SCRIPT,

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from urllib.parse import quote_from_bytes
 
 import webencodings
@@ -11,6 +12,21 @@ from crawler.discover.traps import without_session_id
 from crawler.urls import resolve
 
 _NON_ASCII = re.compile(r"[^\x00-\x7f]+")
+_SAME_DOCUMENT = re.compile(r"[\x00-\x20]*+(?:https?:)?[\x00-\x20]*+(?:[?#]|\Z)", re.IGNORECASE)
+_LONGEST_REMEMBERED = 500
+
+
+def depends_on_document(reference: str) -> bool:
+    """Whether it keeps the document's own name, so that its meaning differs within a folder."""
+    return _SAME_DOCUMENT.match(reference) is not None
+
+
+def _locate(reference: str, base: str | None) -> str | None:
+    url = resolve(reference, base)
+    return url and without_session_id(url)
+
+
+_locate_again = lru_cache(20_000)(_locate)  # pages of one folder mostly hold the same links
 
 
 class Base:
@@ -18,6 +34,7 @@ class Base:
 
     def __init__(self, url: str, encoding: str | None = None) -> None:
         self.url = url
+        self._folder = url.partition("#")[0].partition("?")[0].rpartition("/")[0] + "/"
         is_legacy = encoding and not encoding.lower().startswith("utf-")
         self._query_encoding = webencodings.lookup(encoding) if is_legacy else None
 
@@ -28,15 +45,16 @@ class Base:
     @property
     def neighbourhood(self) -> tuple[str, object]:
         """Equal for two bases under which every reference that has a path means the same."""
-        return self.url.partition("#")[0].partition("?")[0].rpartition("/")[0], self._query_encoding
+        return self._folder, self._query_encoding
 
     def locate(self, reference: str) -> str | None:
         if self._query_encoding and not reference.isascii():
             # Browsers send a path as UTF-8, but a query in the page's own encoding.
             path, mark, query = reference.partition("?")
             reference = path + mark + _NON_ASCII.sub(self._escape, query)
-        url = resolve(reference, self.url)
-        return url and without_session_id(url)
+        if len(reference) > _LONGEST_REMEMBERED or depends_on_document(reference):
+            return _locate(reference, self.url)
+        return _locate_again(reference, None if reference.startswith(("http://", "https://")) else self._folder)
 
     def locate_all(self, references: Iterable[str]) -> list[str]:
         """The distinct URLs, in order. Links within the page itself lead nowhere new."""

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from crawler.clock import Clock
 from crawler.discover.traps import Echoes
 from crawler.engine.admission import Admission, LinkChooser
-from crawler.engine.digest import Contents, Recipe
+from crawler.engine.digest import Contents, Recipe, digest_not_modified
 from crawler.engine.gate import Gate
 from crawler.engine.journal import REMEMBERED_PAYLOADS, Batch, Entry
 from crawler.engine.opening import OpenJob
@@ -53,7 +53,7 @@ class Crawl:
         if settings.cookies:
             self._cookies.add_file(settings.cookies)
         self._client = Client(settings, clock, self._cookies, job.credentials, job.spool)
-        self._digester = Digester(Recipe.of(settings, job.spool), settings.workers)
+        self._digester = Digester(Recipe.of(settings, job.spool), settings.spare_cores)
         self._admission = Admission(settings, logged_in=job.logged_in, choose=hooks.choose_link)
         self._echoes = Echoes()
         self.gate = Gate(settings, clock, self._client, self)
@@ -163,8 +163,11 @@ class Crawl:
         run.pages += bool(task and is_page(task) and visit.state not in (State.QUEUED, State.REDIRECTED))
         is_final = task is not None and visit.state is not State.QUEUED
         try:
-            role = task.role if task and is_final else 0
-            digest = await self._digester.digest(response, role, alone=self.gate.in_flight == 1)
+            if visit.state is State.UNCHANGED:
+                digest = digest_not_modified(response, self._digester.recipe)
+            else:
+                role = task.role if task and is_final else 0
+                digest = await self._digester.digest(response, role, alone=self.gate.in_flight == 1)
         finally:
             response.body.discard()
         if task and is_final:

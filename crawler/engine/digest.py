@@ -12,9 +12,9 @@ from msgspec import Struct
 
 from crawler.discover import html, sitemaps
 from crawler.discover.css import decode_css
-from crawler.discover.formats import TEXT_REWRITERS, Format, charset_of, format_of, media_type_of
+from crawler.discover.formats import TEXT_REWRITERS, XHTML, Format, charset_of, format_of, media_type_of
 from crawler.discover.links import Base
-from crawler.model import Blob, Mark, Response, Role
+from crawler.model import REDIRECTS, Blob, Mark, Response, Role
 from crawler.robots.directives import read_directives
 from crawler.robots.lines import product_token
 from crawler.robots.signals import refuses
@@ -84,9 +84,14 @@ def digest(response: Response, role: int, recipe: Recipe, *, light: bool = False
     if response.truncated:
         contents.marks |= Mark.TRUNCATED
     payload_digest, record_id = digest_of(response.body), new_record_id()
-    spool = Path(recipe.spool) if recipe.spool else None
-    record = response_record(response, record_id, payload_digest, spool)
+    record = response_record(response, record_id, payload_digest, recipe.spool)
     return Digest(contents, payload_digest, record_id, request_record(response, record_id), record)
+
+
+def digest_not_modified(response: Response, recipe: Recipe) -> Digest:
+    """A 304 that was asked for becomes a revisit record, so it needs none of its own."""
+    contents, record_id = read_contents(response.url, 304, response.headers, (), 0, recipe), new_record_id()
+    return Digest(contents, "", record_id, request_record(response, record_id), Blob(0))
 
 
 def read_contents(
@@ -102,7 +107,7 @@ def read_contents(
     content_type = headers.get("content-type", "").rpartition("\n")[2]
     contents = Contents(media_type_of(content_type))
     metas: Iterable[tuple[str, str]] = ()
-    if 300 <= status < 400 and (location := headers.get("location")):
+    if status in REDIRECTS and (location := headers.get("location")):
         contents.location = resolve(location.partition("\n")[0], url)
     elif role and 200 <= status < 300:
         reader = _BodyReader(url, contents, recipe, light)
@@ -167,7 +172,7 @@ class _BodyReader:
 
     def _read_page(self, data: bytes, charset: str | None) -> list[tuple[str, str]]:
         contents = self._contents
-        document = html.parse_html(data, charset)
+        document = html.parse_html(data, charset, xhtml=contents.media_type == XHTML)
         base = Base.of_page(document, self._url)
         found = html.references(document, requisites=self._recipe.requisites)
         contents.links = self._locate(base, found[html.Use.LINK])

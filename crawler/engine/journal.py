@@ -153,6 +153,7 @@ class Journal:
     ) -> Original | None:
         """The record that already holds this payload, if a revisit record will do."""
         if visit.state is State.UNCHANGED:
+            assert earlier, "only a capture gives a request its conditions"
             return earlier
         if visit.state is not State.FETCHED or response.status != 200 or not response.body.size:
             return None

@@ -1,6 +1,5 @@
 """Open a job for a run: mend it, take in seeds and settings, and decide which pass this is."""
 
-import itertools
 import shutil
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager, nullcontext
@@ -135,11 +134,15 @@ async def _lead(
 async def _take_seeds(store: Store, request: Request, settings: Settings) -> tuple[dict[str, str], bool]:
     """Returns the logins in the seeds, by origin, and whether an old job has gained seeds."""
     logins: dict[str, str] = {}
+
+    def noting_logins() -> Iterator[Seed]:
+        for seed in request.seeds:
+            if seed.url and seed.login:
+                logins[origin_of(seed.url)] = seed.login
+            yield seed
+
     last_old = await seeds.last_id(store)
-    remaining: Iterator[Seed] = iter(request.seeds)
-    while chunk := list(itertools.islice(remaining, 20_000)):
-        logins |= {origin_of(seed.url): seed.login for seed in chunk if seed.url and seed.login}
-        await seeds.add(store, chunk, typed=True)
+    await seeds.add(store, noting_logins(), typed=True)
     if not last_old or await seeds.last_id(store) == last_old:
         return logins, False
     overlap = await seeds.replace_repeated(store, last_old)

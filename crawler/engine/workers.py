@@ -19,7 +19,8 @@ from crawler.model import Response
 from crawler.units import MIB
 
 BACKLOG = 48  # orders that may wait for one worker; past that, this process does its share
-LOAD = 0.025  # seconds of digesting within half a second that make workers worth their start-up
+LOAD = 0.015  # seconds of digesting within half a second that make workers worth their start-up
+TINY = 1000  # bytes; less is digested sooner than it is handed over
 HEAVY_TIMEOUT = 300
 
 _replies = msgspec.msgpack.Decoder(Reply)
@@ -88,10 +89,9 @@ class Worker(asyncio.SubprocessProtocol):
 
 
 class Digester:
-    def __init__(self, recipe: Recipe, workers: int | None) -> None:
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        self._recipe = recipe
-        self._wanted = min(cores - 1, 4) if workers is None else workers
+    def __init__(self, recipe: Recipe, workers: int) -> None:
+        self.recipe = recipe
+        self._wanted = workers
         self._workers: list[Worker] = []
         self._starting: list[asyncio.Task[None]] = []
         self._heavy: Worker | None = None
@@ -100,11 +100,12 @@ class Digester:
 
     async def digest(self, response: Response, role: int, *, alone: bool) -> Digest:
         """`alone` says that nothing else is in flight, so that handing the work over would only delay it."""
+        alone = alone or response.body.size < TINY
         worker = None if alone else min(self._workers, key=lambda each: len(each.waiting), default=None)
         try:
             if response.body.size > HEAVY:
                 # Hashing and compressing release the interpreter lock, so a thread does for downloads.
-                return await asyncio.to_thread(digest, response, role, self._recipe, light=True)
+                return await asyncio.to_thread(digest, response, role, self.recipe, light=True)
             if worker is None or len(worker.waiting) >= BACKLOG:
                 return self._digest_here(response, role, alone)
             return _unwrap(await worker.ask((response, role, True)))
@@ -118,7 +119,7 @@ class Digester:
 
     def _digest_here(self, response: Response, role: int, alone: bool) -> Digest:
         began = time.perf_counter()
-        result = digest(response, role, self._recipe, light=True)
+        result = digest(response, role, self.recipe, light=True)
         if not self._starting and not alone:
             if began - self._load_since > 0.5:
                 self._load, self._load_since = 0.0, began
@@ -128,19 +129,19 @@ class Digester:
         return result
 
     async def _add_worker(self) -> None:
-        self._workers.append(await Worker.start(self._recipe))
+        self._workers.append(await Worker.start(self.recipe))
 
     async def _digest_apart(self, response: Response, role: int) -> Digest:
         """One at a time, in a process whose death costs only this page's links."""
         async with self._heavy_turn:
             try:
-                self._heavy = self._heavy or await Worker.start(self._recipe)
+                self._heavy = self._heavy or await Worker.start(self.recipe)
                 return _unwrap(await asyncio.wait_for(self._heavy.ask((response, role, False)), HEAVY_TIMEOUT))
             except (WorkerDiedError, TimeoutError):
                 if self._heavy:
                     await self._heavy.stop()
                 self._heavy = None
-        result = await asyncio.to_thread(digest, response, 0, self._recipe)
+        result = await asyncio.to_thread(digest, response, 0, self.recipe)
         result.contents.note = "its links could not be read: parsing failed, or took too much time or memory"
         return result
 

@@ -62,7 +62,9 @@ class Writer:
 
     @property
     def _has_seeds(self) -> bool:
-        return self._outlook.has_seeds and not self.wants_requisites_only
+        """Whether to plant more. While hosts are kept waiting for the window, that would only take time."""
+        has_backlog = self._outlook.next_due is not None and self._outlook.next_due <= self._last_cycle.utc
+        return self._outlook.has_seeds and not has_backlog and not self.wants_requisites_only
 
     @property
     def next_arrival(self) -> float:

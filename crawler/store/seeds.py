@@ -1,7 +1,9 @@
 """The `seeds` table: every row of the user's input, which doubles as the index that scope asks."""
 
+import asyncio
 import json
 from collections.abc import Iterable
+from itertools import islice
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -11,6 +13,8 @@ from crawler.model import Seed
 from crawler.store import meta
 from crawler.store.protocol import Name, Store, columns
 from crawler.urls import domain_of, host_of, origin_of
+
+_AT_ONCE = 20_000
 
 
 class SeedRow(Struct, frozen=True, array_like=True, gc=False):
@@ -52,9 +56,17 @@ def _row(seed: Seed, typed: bool) -> SeedRow:
 
 
 async def add(store: Store, seeds: Iterable[Seed], *, typed: bool) -> None:
-    await store.execute(
-        f"INSERT INTO seeds ({columns(SeedRow)}) SELECT * FROM batch", batch=[_row(s, typed) for s in seeds]
-    )
+    """Each batch is read while the database is busy with the one before."""
+    rows = (_row(seed, typed) for seed in seeds)
+    batch = list(islice(rows, _AT_ONCE))
+    while batch:
+        insert = f"INSERT INTO seeds ({columns(SeedRow)}) SELECT * FROM batch"
+        inserting = asyncio.ensure_future(store.execute(insert, batch=batch))
+        try:
+            await asyncio.sleep(0)
+            batch = list(islice(rows, _AT_ONCE))
+        finally:
+            await inserting
 
 
 async def last_id(store: Store) -> int:

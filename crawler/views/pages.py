@@ -7,7 +7,7 @@ from functools import cached_property
 from turbohtml import Document
 
 from crawler.discover.css import decode_css
-from crawler.discover.formats import Format, charset_of, format_of
+from crawler.discover.formats import XHTML, Format, charset_of, format_of
 from crawler.discover.html import parse_html
 from crawler.errors import JobError
 from crawler.model import Capture, Mark, Role
@@ -78,7 +78,7 @@ class Page:
 
     def parse(self) -> Document:
         """A fresh tree of the HTML, which the caller may change."""
-        return parse_html(self.body, self._charset)
+        return parse_html(self.body, self._charset, xhtml=self.media_type == XHTML)
 
     @property
     def _charset(self) -> str | None:

@@ -14,7 +14,7 @@ CHUNK = 256 * KIB
 
 
 class Spool:
-    def __init__(self, folder: Path | None) -> None:
+    def __init__(self, folder: Path | str | None) -> None:
         """With no folder, everything stays in memory."""
         self.size = 0
         self._folder = folder

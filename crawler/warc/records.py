@@ -4,7 +4,7 @@ import hashlib
 import os
 import time
 from collections.abc import Mapping
-from pathlib import Path
+from functools import lru_cache
 
 from isal import isal_zlib
 
@@ -27,7 +27,12 @@ def new_record_id() -> str:
 def warc_date(utc: float) -> str:
     # As precise as a capture's stored time, so that a revisit names its original's date to the digit.
     seconds, micros = divmod(round(round(utc, 5) * 1e6), 10**6)
-    return f"{time.strftime('%Y-%m-%dT%H:%M:%S', time.gmtime(seconds))}.{micros:06}Z"
+    return f"{_whole_seconds(seconds)}.{micros:06}Z"
+
+
+@lru_cache(maxsize=64)
+def _whole_seconds(utc: int) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(utc))
 
 
 def digest_of(blob: Blob, head: bytes = b"") -> str:
@@ -62,7 +67,7 @@ def _whole_head_record(response: Response, response_id: str) -> bytes:
     return _record("metadata", new_record_id(), response.sent_at, more, response.response_head).data
 
 
-def response_record(response: Response, record_id: str, digest: str, spool_folder: Path | None) -> Blob:
+def response_record(response: Response, record_id: str, digest: str, spool_folder: str | None) -> Blob:
     more = f"{_target(response)}WARC-Payload-Digest: {digest}\r\n{_RESPONSE_TYPE}"
     if response.truncated:
         more += f"WARC-Truncated: {response.truncated}\r\n"
@@ -100,14 +105,15 @@ def _record(
     more: str,
     head: bytes,
     body: Blob = _NO_BODY,
-    spool_folder: Path | None = None,
+    spool_folder: str | None = None,
 ) -> Blob:
     start = (
         f"WARC/1.1\r\nWARC-Type: {kind}\r\nWARC-Record-ID: {record_id}\r\nWARC-Date: {warc_date(utc)}\r\n{more}"
         f"WARC-Block-Digest: {digest_of(body, head)}\r\nContent-Length: {len(head) + body.size}\r\n\r\n"
     ).encode() + head
     if body.file is None:
-        packed = isal_zlib.compress(b"".join([start, body.data, _END]), _LEVEL, GZIP_BITS)
+        # Level 1 first builds a code table, which takes longer than packing a head.
+        packed = isal_zlib.compress(b"".join([start, body.data, _END]), _LEVEL if body.size else 0, GZIP_BITS)
         return Blob(len(packed), packed)
     spool, packer = Spool(spool_folder), isal_zlib.compressobj(_LEVEL, wbits=GZIP_BITS)
     spool.write(packer.compress(start))

@@ -106,7 +106,7 @@ async def test_workers_give_the_same_result_and_their_death_loses_nothing(web, m
         return page(*([f"/{number + 1}", f"/{number + 2}"] if not killed else []), takes=0.005)
 
     site = web.site({"*": route})
-    crawl = web.prepare(site, workers=1, per_host=4)
+    crawl = web.prepare(site, extra_processes=1, per_host=4)
     summary = await crawl
     assert killed
     assert summary.progress.urls == {State.FETCHED: len(site.paths)}

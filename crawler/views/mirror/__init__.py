@@ -40,7 +40,7 @@ def write_mirror(job: Snapshot, options: ExportOptions) -> Exported:
         if not is_own:
             _refuse_to_overwrite(job, root, manifest, plan)
         disk.sweep()
-        with Crew(setup, manifest.database, _others(settings.workers, *manifest.commit_plan())) as crew:
+        with Crew(setup, manifest.database, _others(settings.spare_cores, *manifest.commit_plan())) as crew:
             for orders in manifest.rounds():
                 receipts = crew.copy(orders)
                 manifest.record(receipts)
@@ -62,10 +62,8 @@ def _refuse_to_overwrite(job: Snapshot, root: Path, manifest: Manifest, plan: Pl
             raise UsageError(f"{root / name} is in the way, and is no part of this copy. Choose another --to.")
 
 
-def _others(workers: int | None, files: int, size: int) -> int:
-    if files < _MANY_FILES and (size < _MANY_BYTES or files < 50):
-        return 0
-    return min((os.cpu_count() or 1) - 1, 4) if workers is None else workers
+def _others(spare_cores: int, files: int, size: int) -> int:
+    return 0 if files < _MANY_FILES and (size < _MANY_BYTES or files < 50) else spare_cores
 
 
 def _write_front_page(title: str | None, plan: Plan, manifest: Manifest, disk: Disk) -> None:

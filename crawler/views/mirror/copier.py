@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from crawler.discover.formats import Format, format_of
+from crawler.discover.formats import XHTML, Format, format_of
 from crawler.discover.links import Base
 from crawler.model import Capture
 from crawler.schedule.answers import parse_http_date
@@ -77,7 +77,7 @@ class Copier:
         replacer = partial(self._linker.replacer, path=path, marks=marks)
         content_type = stored.headers.get("content-type", "").rpartition("\n")[2]
         if kind is Format.HTML:
-            is_xhtml = capture.media_type == "application/xhtml+xml"
+            is_xhtml = capture.media_type == XHTML
             new = convert_page(b"".join([start, *body]), content_type, capture.url, replacer, xhtml=is_xhtml)
         else:
             new = convert_text(start, content_type, kind, replacer(Base(capture.url)))

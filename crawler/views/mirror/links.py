@@ -1,6 +1,5 @@
 """What a reference becomes in the copy: a relative path if its file is there, and else its live URL."""
 
-import re
 import sqlite3
 import zlib
 from collections.abc import Callable
@@ -8,12 +7,10 @@ from functools import lru_cache
 from urllib.parse import quote
 
 from crawler.discover.css import Replace
-from crawler.discover.links import Base
+from crawler.discover.links import Base, depends_on_document
 from crawler.urls import absolute
 
 _REMEMBERED = 50_000
-# These keep the document's own name, so what they mean differs within a folder.
-_SAME_DOCUMENT = re.compile(r"[\x00-\x20]*+(?:https?:)?[\x00-\x20]*+(?:\?|\Z)", re.IGNORECASE)
 
 _Verdict = tuple[str | None, int]  # the new reference, or None to keep it; the mark of its URL
 
@@ -52,7 +49,7 @@ class Linker:
                 return None
             if (verdict := verdicts.get(head)) is None:
                 verdict = self._judge(head, base, folder)
-                if len(head) < 500 and not _SAME_DOCUMENT.match(head):
+                if len(head) < 500 and not depends_on_document(head):
                     verdicts[head] = verdict
                     self._count += 1
             new, mark = verdict

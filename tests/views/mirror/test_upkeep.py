@@ -14,7 +14,7 @@ from crawler.units import DAY
 from tests.support.copies import article, contents, dead_links, home, links, magazine, stamps, touched
 from tests.support.web import Reply, page, redirect
 
-EXPORT = "import crawler, sys; crawler.Job(sys.argv[1]).export('mirror', workers=0)"
+EXPORT = "import crawler, sys; crawler.Job(sys.argv[1]).export('mirror', extra_processes=0)"
 
 
 async def test_an_export_of_an_unchanged_job_needs_no_warc(web):
@@ -163,7 +163,7 @@ def many_pages(edition):
 async def test_several_processes_write_the_same_copy_as_one(web, tmp_path):
     await web.crawl(web.site(many_pages(1)))
     for workers in (0, 2):
-        assert web.open().export("mirror", tmp_path / str(workers), workers=workers).count == 601
+        assert web.open().export("mirror", tmp_path / str(workers), extra_processes=workers).count == 601
         (tmp_path / str(workers) / ".mirror.db").unlink()
     assert contents(tmp_path / "0") == contents(tmp_path / "2")
 
@@ -173,7 +173,7 @@ async def test_a_fault_met_by_another_process_is_reported(web):
     (warc,) = (web.job / "warc").iterdir()
     warc.write_bytes(warc.read_bytes()[:-2000])
     with pytest.raises(JobError, match="cut short"):
-        web.open().export("mirror", workers=2)
+        web.open().export("mirror", extra_processes=2)
     assert not (web.job / "site/.drafts").exists()
 
 
