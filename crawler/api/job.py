@@ -1,18 +1,30 @@
-"""Look at a job, finished or running."""
+"""Look at a job, finished or running. Each view is imported when it is asked for."""
 
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
+from datetime import UTC, date, datetime
+from datetime import time as time_of_day
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from crawler.errors import UsageError
 from crawler.settings import checked
 from crawler.store.job import JobFolder
 from crawler.views.export import Exported, ExportOptions, export
 from crawler.views.progress import Progress, progress_of
 from crawler.views.snapshot import Snapshot, snapshot_of
+from crawler.views.status import Status, status_of
 
 if TYPE_CHECKING:
+    from crawler.store.refresh import Refreshed
+    from crawler.views.audit import Audit, Receipt
+    from crawler.views.broken import BrokenLink
+    from crawler.views.changes import Change
     from crawler.views.pages import Page
+    from crawler.views.why import Explanation
+
+Moment = str | date | datetime | float  # UTC, unless it names a zone. A day counts to its end.
 
 
 class Job:
@@ -25,8 +37,9 @@ class Job:
     def __repr__(self) -> str:
         return f"Job({str(self.path)!r})"
 
-    def snapshot(self, as_of: float | None = None, **settings: Any) -> AbstractContextManager[Snapshot]:
-        return snapshot_of(self._folder, as_of, **checked(settings))
+    def snapshot(self, as_of: Moment | None = None, **settings: Any) -> AbstractContextManager[Snapshot]:
+        """The tables themselves, for what the methods below do not offer. Their layout may change."""
+        return snapshot_of(self._folder, None if as_of is None else _timestamp(as_of), **checked(settings))
 
     @property
     def is_running(self) -> bool:
@@ -36,12 +49,46 @@ class Job:
         with self.snapshot() as job:
             return progress_of(job)
 
-    def pages(self, **settings: Any) -> Iterator["Page"]:
+    def status(self, hosts: int | None = 20) -> Status:
+        """The progress, with that many hosts; None for all."""
+        with self.snapshot() as job:
+            return status_of(job, hosts)
+
+    def pages(self, as_of: Moment | None = None, **settings: Any) -> Iterator["Page"]:
         """The pages and linked documents, in the order found. `settings` are `prune` and `include_withheld`."""
         from crawler.views.pages import pages_of
 
-        with self.snapshot(**settings) as job:
+        with self.snapshot(as_of, **settings) as job:
             yield from pages_of(job)
+
+    def changes(self) -> Iterator["Change"]:
+        from crawler.views.changes import changes_of
+
+        with self.snapshot() as job:
+            yield from changes_of(job)
+
+    def why(self, url: str) -> "Explanation":
+        from crawler.views.why import explain
+
+        with self.snapshot() as job:
+            return explain(job, url)
+
+    def broken_links(self) -> list["BrokenLink"]:
+        from crawler.views.broken import broken_links
+
+        with self.snapshot() as job:
+            return broken_links(job)
+
+    def audit(self, host: str | None = None, on_receipt: Callable[["Receipt"], None] | None = None) -> "Audit":
+        from crawler.views.audit import audit_of
+
+        return audit_of(self._folder, host, on_receipt)
+
+    async def refresh_robots(self, host: str) -> "Refreshed":
+        """Have the host's robots.txt read anew before its next request, also by a running crawl."""
+        from crawler.store.refresh import refresh_robots
+
+        return await refresh_robots(self._folder, host, time.time())
 
     def export(
         self,
@@ -49,9 +96,28 @@ class Job:
         to: str | Path | None = None,
         *,
         text: str | None = None,
-        as_of: float | None = None,
+        as_of: Moment | None = None,
         **settings: Any,
     ) -> Exported:
         """Write a view. `settings` are `prune`, `include_withheld`, `title` and `operator`."""
         with self.snapshot(as_of, **settings) as job:
             return export(job, format, ExportOptions(Path(to) if to else None, text))
+
+
+def _timestamp(moment: Moment) -> float:
+    if isinstance(moment, str):
+        moment = _parse_moment(moment)
+    if not isinstance(moment, date):
+        return moment
+    if not isinstance(moment, datetime):
+        moment = datetime.combine(moment, time_of_day.max)
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+
+
+def _parse_moment(text: str) -> date:
+    for form in (date, datetime):
+        try:
+            return form.fromisoformat(text)
+        except ValueError:
+            continue
+    raise UsageError(f"--as-of cannot be {text!r}: expected a date or time such as 2026-03-01 or 2026-03-01T14:30.")

@@ -5,6 +5,7 @@ import time
 from argparse import Namespace
 from pathlib import Path
 
+from crawler.api.job import Job
 from crawler.cli.output import say, show, show_json
 from crawler.cli.parser import settings_in
 from crawler.cli.wording import resume_command
@@ -15,7 +16,6 @@ from crawler.robots.check import check as check_paths
 from crawler.robots.lines import SIZE_LIMIT, product_token
 from crawler.robots.lint import lint as findings_in
 from crawler.settings import Settings, checked
-from crawler.store.job import JobFolder
 from crawler.units import show_count
 from crawler.urls import host_of, path_of, resolve, robots_url
 
@@ -60,18 +60,16 @@ def lint(arguments: Namespace) -> int:
 def refresh(arguments: Namespace) -> int:
     import asyncio
 
-    from crawler.store.refresh import refresh_robots
-
-    folder = JobFolder(arguments.job)
-    result = asyncio.run(refresh_robots(folder, host_named(arguments.host), time.time()))
+    job = Job(arguments.job)
+    result = asyncio.run(job.refresh_robots(host_named(arguments.host)))
     if arguments.json:
         show_json(result)
         return 0
     for origin in result.origins:
         show(f"{robots_url(origin)} will be read anew before the next request there.")
     show(f"Queued again: {show_count(result.requeued, 'URL')} that the old rules had ruled out.")
-    if result.requeued and not folder.is_running():
-        say(f"To go on, run: {resume_command(folder.path)}")
+    if result.requeued and not job.is_running:
+        say(f"To go on, run: {resume_command(job.path)}")
     return 0
 
 

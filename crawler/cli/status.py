@@ -12,7 +12,7 @@ from crawler.errors import UsageError
 from crawler.model import State
 from crawler.units import show_count, show_duration
 from crawler.views.hosts import ERRORS, HostStatus
-from crawler.views.status import Status, status_of
+from crawler.views.status import Status
 
 _HEADINGS = ["host", "fetched", "queued", "errors", "other", "gap", "set by", "next", "left", ""]
 _NUMBERS = range(1, 6)  # the columns that are set flush right
@@ -23,8 +23,7 @@ def status(arguments: Namespace) -> int:
         raise UsageError(f"--hosts cannot be {arguments.hosts!r}: expected a whole number, or all.")
     if arguments.broken:
         return _broken(arguments)
-    with Job(arguments.job).snapshot() as job:
-        found = status_of(job, None if arguments.hosts == "all" else int(arguments.hosts))
+    found = Job(arguments.job).status(None if arguments.hosts == "all" else int(arguments.hosts))
     if arguments.json:
         show_json(found)
     else:
@@ -71,10 +70,7 @@ def _cells(host: HostStatus) -> list[str]:
 
 
 def _broken(arguments: Namespace) -> int:
-    from crawler.views.broken import broken_links  # the HTML parser would slow every other status
-
-    with Job(arguments.job).snapshot() as job:
-        links = broken_links(job)
+    links = Job(arguments.job).broken_links()
     if arguments.json:
         show_json(links)
         return 0

@@ -4,14 +4,12 @@ from argparse import Namespace
 
 from crawler.api.job import Job
 from crawler.cli.output import show, show_json
-from crawler.views.why import explain
 
 _ENDS = 10  # steps that are shown at each end of a long route
 
 
 def why(arguments: Namespace) -> int:
-    with Job(arguments.job).snapshot() as job:
-        explanation = explain(job, arguments.url)
+    explanation = Job(arguments.job).why(arguments.url)
     if arguments.json:
         show_json(explanation)
         return 0

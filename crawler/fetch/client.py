@@ -88,6 +88,7 @@ class Client:
             return None, failure
         if truncated == "time" and not failure:
             failure = Failure(Trouble.TOO_SLOW, "--timeout, --max-fetch-time")
+        sent, ended = attempt.sent, self._clock.now()
         request_head, response_head = self._heads(url, answer)
         response = Response(
             url=url,
@@ -97,9 +98,10 @@ class Client:
             headers=parse_head(response_head)[1],
             body=spool.finish(),
             address=attempt.peer,
-            sent_at=attempt.sent.utc,
-            latency=began.mono - attempt.sent.mono,
-            duration=self._clock.now().mono - attempt.sent.mono,
+            sent_at=sent.utc,
+            latency=began.mono - sent.mono,
+            # The two clocks are not read at one instant, and an audit adds this to the time in UTC.
+            duration=max(min(ended.mono - sent.mono, ended.utc - sent.utc), 0.0),
             truncated=truncated,
         )
         return response, failure

@@ -14,8 +14,8 @@ from crawler.inputs.config import read_config
 from crawler.settings import OPTIONS, Settings
 from crawler.store.protocol import Database, Reader, Store
 from crawler.store.schema import FORMAT
-from crawler.store.sqlite_database import SqliteDatabase
-from crawler.store.sqlite_reader import job_errors
+from crawler.store.sqlite.database import SqliteDatabase
+from crawler.store.sqlite.reader import job_errors
 
 WARC_FOLDER, WITHHELD_FOLDER = "warc", "withheld"
 

@@ -43,7 +43,7 @@ def outside_the_record(job: JobFolder, to: Path) -> Path:
     """The real path, which must not be one of the files that views are made from."""
     target, folder = to.resolve(), job.path.resolve()
     name = target.relative_to(folder).parts[0] if folder in target.parents else ""
-    kept = (WARC_FOLDER, WITHHELD_FOLDER, job.settings_file.name, job.cookies.name)
+    kept = (WARC_FOLDER, WITHHELD_FOLDER, job.settings_file.name, job.store_file.name, job.cookies.name, job.torn.name)
     if name in kept or name.startswith(job.database.name):
         raise UsageError(f"{to} belongs to the job itself. Choose another --to.")
     return target

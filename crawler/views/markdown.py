@@ -11,7 +11,7 @@ from contextlib import closing
 from pathlib import Path
 
 from crawler.errors import UsageError
-from crawler.store.sqlite_reader import job_errors
+from crawler.store.sqlite.reader import job_errors
 from crawler.units import show_count
 from crawler.urls import folder_of
 from crawler.views.destination import outside_the_record, shown_path

@@ -5,7 +5,6 @@ import json
 import os
 import pty
 import shutil
-import socket
 import subprocess
 import sys
 import urllib.request
@@ -13,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.waiting import wait_until
+from tests.support.processes import free_port, wait_until
 from tests.support.web import ANY, Reply, fan, page
 
 
@@ -141,9 +140,7 @@ def test_the_json_log_has_one_object_to_a_line(web):
 
 def test_metrics_are_served_while_a_crawl_runs(web):
     site = web.site({**fan(2), "/1": page(takes=600)})
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
+    port = free_port()
 
     def scrape():
         with urllib.request.urlopen(f"http://127.0.0.1:{port}/metrics") as answer:

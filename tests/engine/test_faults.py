@@ -15,8 +15,8 @@ import pytest
 
 from crawler import JobError
 from crawler.model import Ending, State
+from tests.support.processes import wait_until
 from tests.support.soak import soak
-from tests.support.waiting import wait_until
 from tests.support.web import ANY, Reply, fan, in_turn, page
 
 

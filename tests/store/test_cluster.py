@@ -9,7 +9,7 @@ import pytest
 
 from crawler.model import State
 from tests.support.postgres import PASSWORD, Postgres, postgres_programs
-from tests.support.waiting import wait_until
+from tests.support.processes import wait_until
 from tests.support.web import ANY, fan, most_at_once, page, redirect, text
 
 GAP, PAGES = 0.4, 12

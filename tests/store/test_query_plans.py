@@ -4,7 +4,7 @@ import re
 import sqlite3
 from contextlib import closing
 
-from crawler.store.sqlite import SqliteStore
+from crawler.store.sqlite.store import SqliteStore
 from tests.support.web import ANY, Reply, fan, in_turn, page, redirect, text
 
 GROWING = "urls|queued|captures|original|hosts|origins|seeds|tallies"

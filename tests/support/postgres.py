@@ -3,10 +3,11 @@
 import glob
 import os
 import shutil
-import socket
 import subprocess
 import tempfile
 from pathlib import Path
+
+from tests.support.processes import free_port
 
 PASSWORD = "s3cr3t-of-the-database"
 
@@ -24,9 +25,7 @@ class Postgres:
         (self.folder / "password").write_text(PASSWORD)
         if self._user:
             shutil.chown(self.folder, self._user)
-        with socket.socket() as probe:
-            probe.bind(("127.0.0.1", 0))
-            self.port = probe.getsockname()[1]
+        self.port = free_port()
         self.url = f"postgresql://crawler:{PASSWORD}@127.0.0.1:{self.port}/postgres"
         self._options = " ".join([f"-h 127.0.0.1 -p {self.port} -k {self.folder}", *options])
         self._run("initdb", "-U", "crawler", "-A", "md5", "--pwfile=password", "--no-sync", "-E", "UTF8", "--no-locale")

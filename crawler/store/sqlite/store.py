@@ -18,8 +18,8 @@ from msgspec import Struct
 from crawler.model import Task
 from crawler.store.protocol import Hungry, Row
 from crawler.store.schema import FORMAT, TABLES
-from crawler.store.sqlite_reader import in_dialect, job_errors
-from crawler.store.sqlite_team import Alone
+from crawler.store.sqlite.reader import in_dialect, job_errors
+from crawler.store.sqlite.team import Alone
 from crawler.store.urls import TASK_COLUMNS
 
 _COUNT_IN = """

@@ -4,7 +4,7 @@ from contextlib import closing
 from pathlib import Path
 
 from crawler.store.protocol import Reader, Store
-from crawler.store.sqlite_reader import SqliteReader
+from crawler.store.sqlite.reader import SqliteReader
 
 
 class SqliteDatabase:
@@ -27,6 +27,6 @@ class SqliteDatabase:
         return SqliteReader(self._path)
 
     async def open_store(self) -> Store:
-        from crawler.store.sqlite import SqliteStore  # views start sooner without asyncio
+        from crawler.store.sqlite.store import SqliteStore  # views start sooner without asyncio
 
         return await SqliteStore.open(self._path)
