@@ -45,8 +45,9 @@ def test_the_services_commands_crawl_and_serve(services, names, web, tmp_path, r
     (tmp_path / "crawl.toml").write_text(f'urls = ["{site.url()}"]\ndelay = 0')
     outside = {"JOBS": tmp_path, "CONFIG": tmp_path / "crawl.toml", "BIND": "127.0.0.1", "PORT": port}
     outside["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    if in_cluster:
-        outside |= {"PGHOST": "127.0.0.1", "PGPORT": request.getfixturevalue("postgres").port, "PGDATABASE": "postgres"}
+    database = request.getfixturevalue("postgres") if in_cluster else None
+    if database:
+        outside |= {"PGHOST": "127.0.0.1", "PGPORT": database.port, "PGDATABASE": "postgres"}
     defined, processes = services("--profile", "cluster", password=PASSWORD if in_cluster else ""), []
 
     def dashboard():
@@ -68,5 +69,5 @@ def test_the_services_commands_crawl_and_serve(services, names, web, tmp_path, r
         for process in processes:
             process.kill()
             process.wait()
-    job = Job(tmp_path / ("job-cluster" if in_cluster else "job"))
+    job = Job(tmp_path / "job-cluster", database.url) if database else Job(tmp_path / "job")
     assert (job.progress().captured, (job.path / "crawl.db").exists()) == (4, not in_cluster)

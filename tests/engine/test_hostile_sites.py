@@ -103,10 +103,10 @@ async def test_workers_give_the_same_result_and_their_death_loses_nothing(web, m
             killed.append(digester._workers[0]._process.get_pid())
             os.kill(killed[0], 9)
         number = int(hit.path[1:] or 0)
-        return page(*([f"/{number + 1}", f"/{number + 2}"] if not killed else []), takes=0.005)
+        return page(*([f"/{number + 1}", f"/{number + 2}"] if not killed else []), body="x" * 2000, takes=0.005)
 
     site = web.site({"*": route})
-    crawl = web.prepare(site, extra_processes=1, per_host=4)
+    crawl = web.prepare(site, extra_processes=1, per_host=4, max_time=60)
     summary = await crawl
     assert killed
     assert summary.progress.urls == {State.FETCHED: len(site.paths)}
