@@ -53,9 +53,9 @@ def shapes(folder: Path) -> None:
     with serving(folder, list(roots), static(roots)) as server:
         for name in roots:
             url = f"http://{name}/index.html"
-            race(f"{name[:-5]}: wget WARC", server, *WGET, "--delete-after", "--warc-file=a", url, rounds=3)
+            race(f"{name[:-5]}: wget WARC", server, *WGET, "--delete-after", "--warc-file=a", url, stop_after=20)
             race(f"{name[:-5]}: archive", server, CRAWLER, "archive", url, *FAST, rounds=3)
-            race(f"{name[:-5]}: wget -k", server, *WGET, "-k", "-E", url, rounds=3)
+            race(f"{name[:-5]}: wget -k", server, *WGET, "-k", "-E", url, stop_after=20)
             race(f"{name[:-5]}: mirror", server, CRAWLER, "mirror", url, *FAST, rounds=3)
             script = f"""import asyncio, crawler
 async def main():

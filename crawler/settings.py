@@ -80,7 +80,7 @@ def _regex(value: Any) -> str:
         TEXT.parse(value)
         return re.compile(str(value)).pattern
     except (re.error, OverflowError, RecursionError) as error:
-        raise ValueError(f"expected a regular expression ({error}).") from None
+        raise ValueError(rf"expected a regular expression, such as '\.pdf$' ({error}).") from None
 
 
 def _switch(value: Any) -> bool:
@@ -245,7 +245,7 @@ def checked(values: Mapping[str, Any], source: str | None = None) -> dict[str, A
         name = key.replace("-", "_")
         where = f"{source}: {key}" if source else flag(name)
         if name not in OPTIONS:
-            raise UsageError(f"{where} is not a setting.{suggestion(name, OPTIONS)}")
+            raise UsageError(f"{where if source else key} is not a setting.{suggestion(name, OPTIONS)}")
         if name in result:
             raise UsageError(f"{where} is set twice.")
         try:

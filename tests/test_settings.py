@@ -31,7 +31,7 @@ def test_a_value_is_read(name, typed, value):
 @pytest.mark.parametrize(
     ("values", "message"),
     [
-        ({"dealy": 1}, "--dealy is not a setting. Did you mean delay?"),
+        ({"dealy": 1}, "dealy is not a setting. Did you mean delay?"),
         ({"scope": "hots"}, "Did you mean host?"),
         *[({"delay": bad}, f"--delay cannot be {bad!r}: expected a time") for bad in [-1, "0,5", True, math.nan, 1e30]],
         *[({"per_host": bad}, "expected a whole number, 1 or more") for bad in [0, 1.5, "many"]],

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import os
 import threading
 from collections.abc import AsyncIterator, Callable, Generator, Iterable
 from concurrent.futures import Future, wait
@@ -53,6 +54,8 @@ class Crawl:
     ) -> None:
         if view not in (None, "mirror", "wacz"):
             raise UsageError(f'view cannot be {view!r}: expected "mirror" or "wacz".')
+        if not isinstance(seeds, str | os.PathLike | None):
+            raise UsageError("seeds is the path of a file. Pass a list of URLs as the first argument.")
         plan = make_plan([urls] if isinstance(urls, str) else urls, seeds, out, config, settings, on_message)
         values = {"requisites": True} | plan.values if view else plan.values
         folder = JobFolder(plan.out, plan.values.get("store"))

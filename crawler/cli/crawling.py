@@ -66,27 +66,38 @@ def _on_signal(number: int, frame: FrameType | None) -> None:
 
 def _run(prepare: Callable[..., Crawl], arguments: Namespace) -> int:
     report = JsonReport() if arguments.log_format == "json" else TextReport()
-    job = prepare(on_message=report.message, **settings_in(arguments))
+    held: list[str] = []  # with --quiet, messages are shown only after trouble
+    job = prepare(on_message=held.append if arguments.quiet else report.message, **settings_in(arguments))
     _tune_process()
     if arguments.metrics_port:
         _serve_metrics(job, arguments.metrics_port)
-    result = job.start()
+    status = 1
     try:
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, _on_signal)
-        if not arguments.quiet:
-            report.watch(job, result)
-        status = result.result().exit_status
-    except _SignalledError as signalled:
-        status = signalled.status
-        with contextlib.suppress(_SignalledError):  # a second signal means now
-            job.stop()
-            wait([result], STOP_WITHIN)
+        status = _see_through(job, None if arguments.quiet else report)
+    finally:
+        for message in held if status else ():
+            report.message(message)
     if job.summary is None:
         report.message(f"Stopped. To go on, repeat the command or run: {resume_command(job.path)}")
     elif status or not arguments.quiet:
         report.summary(job.summary, status)
     return status
+
+
+def _see_through(job: Crawl, report: JsonReport | TextReport | None) -> int:
+    result = job.start()
+    try:
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, _on_signal)
+        if report:
+            report.watch(job, result)
+        return result.result().exit_status
+    except _SignalledError as signalled:
+        with contextlib.suppress(_SignalledError):  # a second signal means now
+            job.stop()
+            if job.engine:  # taking in seeds and writing views are safe to break off
+                wait([result], STOP_WITHIN)
+        return signalled.status
 
 
 def _serve_metrics(job: Crawl, where: str) -> None:

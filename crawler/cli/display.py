@@ -26,7 +26,8 @@ class TextReport:
         if sys.stderr.isatty():
             self._watch_live(crawl, result)
         for progress, rate in _readings(crawl, result, PLAIN_EVERY):
-            say(progress_line(progress, rate))
+            if progress:
+                say(progress_line(progress, rate))
 
     def _watch_live(self, crawl: Crawl, result: Future[Summary]) -> None:
         if wait([result], 0.5).done:  # a crawl that is over by now need not pay for the import
@@ -38,9 +39,12 @@ class TextReport:
 
         with Live(console=Console(stderr=True), auto_refresh=False, transient=True) as live:
             for progress, rate in _readings(crawl, result, LIVE_EVERY, first=0):
+                if progress is None:
+                    live.update(Text("Working on the job's files. No requests are being sent."), refresh=True)
+                    continue
                 bar = ProgressBar(total=max(progress.done + progress.queued, 1), completed=progress.done, width=60)
                 lines = map(printable, waiting_lines(progress))
-                waits = [Text(line, "dim", no_wrap=True, overflow="ellipsis") for line in lines]
+                waits = [Text(line, "dim", no_wrap=True, overflow="crop") for line in lines]
                 live.update(Group(bar, Text(), Text(progress_line(progress, rate), "bold"), *waits), refresh=True)
 
     def summary(self, summary: Summary, status: int) -> None:
@@ -54,7 +58,8 @@ class JsonReport:
 
     def watch(self, crawl: Crawl, result: Future[Summary]) -> None:
         for progress, rate in _readings(crawl, result, PLAIN_EVERY):
-            log_json("progress", progress=progress, rate=rate)
+            if progress:
+                log_json("progress", progress=progress, rate=rate)
 
     def summary(self, summary: Summary, status: int) -> None:
         log_json("summary", summary=summary, exit_status=status)
@@ -62,8 +67,8 @@ class JsonReport:
 
 def _readings(
     crawl: Crawl, result: Future[Summary], every: float, first: float | None = None
-) -> Iterator[tuple[Progress, float]]:
-    """The job's progress, with the responses a second of late, until the crawl ends."""
+) -> Iterator[tuple[Progress | None, float]]:
+    """The job's progress, with the responses a second of late, until the crawl ends. None while not fetching."""
     samples: deque[tuple[float, int]] = deque()
     pause = every if first is None else first
     while not wait([result], pause).done:
@@ -80,3 +85,5 @@ def _readings(
             since, before = samples[0] if samples else (run.started_at, 0)
             yield progress, (run.responses - before) / max(now - since, 1)
             samples.append((now, run.responses))
+        else:
+            yield None, 0.0

@@ -38,6 +38,8 @@ def _status_lines(status: Status) -> Iterator[str]:
     left = f" The queue will take about {show_duration(round(status.time_left))}." if status.time_left >= 1 else ""
     yield f"Pass {progress.pass_number} is {state}.{left}"
     yield from count_lines(progress)
+    if status.was_in_doubt:
+        yield "Most pages of a site failed or look alike, so views keep its older copy. See --accept-pass."
     if not status.hosts:
         return
     yield ""

@@ -37,7 +37,7 @@ _MARKS = {
     "withheld": "asked not to be archived or so used, and are kept apart in withheld/",
     "needs-script": "look empty without JavaScript, which this crawler does not run",
 }
-_FEW_PAGES = 5
+_FEW_PAGES = 3
 
 
 def resume_command(job: Path) -> str:
@@ -86,6 +86,7 @@ def summary_lines(summary: Summary) -> Iterator[str]:
     progress, run = summary.progress, summary.progress.run
     took = show_duration((run.ended_at or run.started_at) - run.started_at)
     state = "is finished" if progress.is_finished else "is not finished"
+    state += ", but for hosts that were set aside" if progress.is_finished and progress.queued else ""
     got = f"{show_count(run.responses, 'response')}, {show_size(run.bytes)}"
     yield f"Pass {progress.pass_number} {state}. This run got {got}, in {took}."
     yield from count_lines(progress, summary.examples)
@@ -110,8 +111,8 @@ def _advice(summary: Summary) -> Iterator[str]:
         sites = ", ".join(summary.doubted_origins)
         yield f"Most pages of {sites} failed or look alike, so their older copies were kept. {keep}"
     match summary.ending:
-        case Ending.DONE if not summary.has_captures:
-            yield "No seed could be fetched."
+        case Ending.DONE if not progress.captured:
+            yield "No seed could be fetched." + (f" To try again, run: {resume}" if progress.queued else "")
         case Ending.DONE if progress.queued:
             yield f"To try the hosts that were set aside again, run: {resume}"
         case Ending.DONE if progress.pages.get(State.FETCHED, 0) <= _FEW_PAGES and progress.pass_number == 1:
@@ -125,13 +126,13 @@ def _advice(summary: Summary) -> Iterator[str]:
         case Ending.STOPPED:
             yield f"Stopped. To go on, run: {resume}"
         case Ending.MAX_PAGES | Ending.MAX_BYTES | Ending.MAX_TIME if not progress.is_finished:
-            yield f"Stopped at --{summary.ending}. To go on, run: {resume}"
+            yield f"Stopped at --{summary.ending}. For as much again, run: {resume} (or add --{summary.ending} none)"
 
 
 def _why_so_few(summary: Summary) -> Iterator[str]:
     urls = summary.progress.urls
     if summary.out_of_scope:
-        yield "Scope kept this crawl small. To go further, widen --scope, or loosen --include and --exclude."
+        yield "Scope kept this crawl small. To go further, repeat it with a wider --scope: host, domain or any."
     if urls.get(State.NOFOLLOW):
         is_meta = summary.progress.marks.get("nofollow")
         way = "The site asks robots not to follow them." if is_meta else "To follow them, add --follow-rel-nofollow."

@@ -8,7 +8,7 @@ from urllib.parse import quote_from_bytes
 import webencodings
 from turbohtml import Document
 
-from crawler.discover.traps import without_session_id
+from crawler.discover.traps import MAX_URL_LENGTH, without_session_id
 from crawler.urls import resolve
 
 _NON_ASCII = re.compile(r"[^\x00-\x7f]+")
@@ -52,7 +52,7 @@ class Base:
             # Browsers send a path as UTF-8, but a query in the page's own encoding.
             path, mark, query = reference.partition("?")
             reference = path + mark + _NON_ASCII.sub(self._escape, query)
-        if len(reference) > _LONGEST_REMEMBERED or depends_on_document(reference):
+        if len(reference) + len(self._folder) > _LONGEST_REMEMBERED or depends_on_document(reference):
             return _locate(reference, self.url)
         return _locate_again(reference, None if reference.startswith(("http://", "https://")) else self._folder)
 
@@ -60,7 +60,8 @@ class Base:
         """The distinct URLs, in order. Links within the page itself lead nowhere new."""
         distinct = dict.fromkeys([reference.partition("#")[0] for reference in references])
         distinct.pop("", None)
-        return list(dict.fromkeys(filter(None, map(self.locate, distinct))))
+        # One character over the limit is enough to refuse a URL by.
+        return list(dict.fromkeys([url[: MAX_URL_LENGTH + 1] for url in map(self.locate, distinct) if url]))
 
     def _escape(self, match: re.Match[str]) -> str:
         return quote_from_bytes(webencodings.encode(match[0], self._query_encoding, "xmlcharrefreplace"))

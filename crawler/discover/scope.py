@@ -60,6 +60,8 @@ class Scope:
         """Why a URL with these roles is out of scope, if it is. `seeds` are those of its domain."""
         if role & Role.SEED:
             return None
+        if url.endswith("/robots.txt") and path_of(url) == "/robots.txt":
+            return "it is fetched only as the site's rules, at most once a day"
         for pattern in self._exclude:
             if pattern.search(url):
                 return f"it matches --exclude {pattern.pattern}"

@@ -115,7 +115,7 @@ class Admission:
             if least is None or depth < least:
                 fresh.append(url)
                 if hops <= traps.MAX_HOPS:  # else a shorter route must still get its chance
-                    offered.put(url, depth)
+                    offered.put(url, depth, 1 + len(url) // 200)
         if fresh:
             self._offers.append(_Offer(fresh, role, depth, hops, source, refusal))
 

@@ -23,10 +23,11 @@ from crawler.model import Ending, Now, Role, State, Visit
 from crawler.schedule.health import STRIKES
 from crawler.schedule.host import Host, is_page
 from crawler.store import captures, hosts, meta, passes
-from crawler.units import MINUTE
+from crawler.units import DAY, MINUTE
 
 MAX_LAG = 0.8  # seconds by which commits may fall behind before fetching pauses
 GRACE = 2.0  # seconds that requests get to end when a run stops
+LONGEST_PASS_WAIT = 7 * DAY  # a host with longer to wait does not keep the others from their next pass
 BRISK_GAP = 0.1  # a host with less than this would notice the writer's rest
 
 
@@ -131,12 +132,15 @@ class Crawl:
         writer = self.writer
         if writer.window.hosts or not self.is_idle or writer.elsewhere.is_busy:
             return None
-        next_due = min(writer.next_due, now.as_mono(writer.elsewhere.next_due))
+        next_due = self._next_due(now)
         if next_due < math.inf and next_due - now.mono <= writer.window.patience:
             return None
         if writer.wants_requisites_only:
             return Ending.MAX_PAGES
         return Ending.DONE if next_due == math.inf else Ending.WAITING
+
+    def _next_due(self, now: Now) -> float:
+        return min(self.writer.next_due, now.as_mono(self.writer.elsewhere.next_due))
 
     def has_room(self) -> bool:
         limit = self._settings.max_pages
@@ -185,8 +189,9 @@ class Crawl:
         self.writer.window.touch(host)
         is_starving = bool(visit.robots) or not any(site.queue for site in host.sites.values())
         is_brisk = is_starving and host.gap_at(self._clock.now().utc) < BRISK_GAP
+        is_awaited = self._hooks.reader is not None and not self._hooks.reader.has_room(2 * self.writer.journal.size)
         # A pause is saved at once, so that it holds even after a kill.
-        self.writer.poke(hurry=is_brisk or host.health.error is not None, sync=bool(visit.robots or self._hooks.reader))
+        self.writer.poke(hurry=is_brisk or host.health.error is not None, sync=bool(visit.robots) or is_awaited)
 
     def _pass_on(self, batch: Batch) -> None:
         if self._hooks.reader:
@@ -208,7 +213,8 @@ class Crawl:
             run.ended_at, run.ending = now.utc, ending
             await passes.save_run(store, run)
             await store.team.bury_dead(now.utc, also=run.id)
-            await passes.settle(store, run.pass_number, now.utc, ran_dry=ending is Ending.DONE)
+            is_hopeless = ending is Ending.WAITING and self._next_due(now) > now.mono + LONGEST_PASS_WAIT
+            await passes.settle(store, run.pass_number, now.utc, ran_dry=ending is Ending.DONE or is_hopeless)
             admission = self._admission
             await meta.put(store, "out_of_scope", [admission.out_of_scope, admission.out_of_scope_example])
 

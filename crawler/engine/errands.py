@@ -24,18 +24,26 @@ def _leads_to(errand: Robots, other: Robots) -> bool:
 
 
 def borrowed_copy(errand: Robots, target: Robots, utc: float) -> Robots | None:
-    """Where http redirects to the robots.txt of https, which was just fetched, that answer serves both."""
-    if _leads_to(errand, target) and target.text is not None and utc - target.fetched_at < _JUST_FETCHED:
-        return replace(cache.fetched(errand.origin, target.text, 200, target.fetched_at), ask_at=utc + DAY)
+    """Where http redirects to the robots.txt of https, what is known of that one serves both."""
+    if not _leads_to(errand, target):
+        return None
+    age = utc - target.fetched_at
+    if target.text is not None and age < DAY:
+        copy = cache.fetched(errand.origin, target.text, 200, target.fetched_at)
+        return replace(copy, ask_at=utc + DAY) if age < _JUST_FETCHED else copy
+    if target.redirect and target.hops == 1:
+        return cache.redirected(errand, target.redirect, 200, utc)
     return None
 
 
 def after_answer(errand: Robots, target: Robots, response: Response, utc: float) -> tuple[Robots, ...] | str:
     """The changed copies, the errand's first, or why the answer cannot be used."""
     status = response.status
+    concerned = [errand, target] if _leads_to(errand, target) and not target.redirect else [errand]
     if response.location is not None:
-        url = resolve(response.location, response.url)
-        return (cache.redirected(errand, url, status, utc),) if url else "it redirects to no web address"
+        if not (url := resolve(response.location, response.url)):
+            return "it redirects to no web address"
+        return tuple(cache.redirected(copy, url, status, utc) for copy in concerned)
     if 400 <= status < 500:
         text = ""
     elif 200 <= status < 300 and status != 206:
@@ -46,8 +54,7 @@ def after_answer(errand: Robots, target: Robots, response: Response, utc: float)
             return str(error)
     else:
         return f"HTTP {status}"
-    origins = [errand.origin, target.origin] if _leads_to(errand, target) else [errand.origin]
-    return tuple(cache.fetched(origin, text, status, utc) for origin in origins)
+    return tuple(cache.fetched(copy.origin, text, status, utc) for copy in concerned)
 
 
 def after_failure(errand: Robots, answer: Answer, utc: float, *, excused: bool, forever: bool) -> Robots:

@@ -15,7 +15,7 @@ from crawler.fetch.session import TurnMissedError
 from crawler.model import Failure, Now, Response, Robots, Role, State, Task, Trouble, Visit
 from crawler.robots.cache import RulesCache
 from crawler.robots.lines import SIZE_LIMIT
-from crawler.schedule.answers import Answer, read_answer, state_after
+from crawler.schedule.answers import Answer, read_answer, retry_after, state_after
 from crawler.schedule.health import STRIKES
 from crawler.schedule.host import Action, Host, Turn, is_page
 from crawler.schedule.scheduler import Scheduler
@@ -158,11 +158,18 @@ class Gate:
         """Returns the response, its meaning (None if the turn was missed) and whether it is a strike."""
 
         def may_send(now: Now) -> bool:
-            return turn.site.pace.is_open(now.utc) and self._listener.may_send()
+            is_paused = now.mono < turn.host.health.paused_until  # by an answer in another lane
+            return not is_paused and turn.site.pace.is_open(now.utc) and self._listener.may_send()
+
+        def on_head(status: int, fields: dict[str, str]) -> None:
+            """A pause takes hold, and is saved, without waiting for a body that may be slow."""
+            if "retry-after" in fields and (pause := retry_after(status, fields, started.utc)):
+                turn.host.health.pause(pause, f"HTTP {status} with Retry-After", self._clock.now().mono)
+                self._listener.skipped(turn.host, Visit())
 
         response, answer = None, None
         try:
-            response, failure = await self._client.get(url, turn.site.addresses, may_send, headers, limit)
+            response, failure = await self._client.get(url, turn.site.addresses, may_send, on_head, headers, limit)
             answer = read_answer(response, failure)
             if response is None:  # the name may have moved
                 turn.site.addresses_until = -math.inf
@@ -205,7 +212,7 @@ class Gate:
         if copy := borrowed_copy(errand, turn.site.robots, started.utc):
             self.scheduler.finish(turn, None, started, started)
             return await self._listener.visited(turn.host, Visit(robots=(copy,)))
-        response, answer, _ = await self._send(turn, started, errand_url(errand), {}, SIZE_LIMIT + 1)
+        response, answer, is_strike = await self._send(turn, started, errand_url(errand), {}, SIZE_LIMIT + 1)
         if answer is None:
             return await self._listener.visited(turn.host, Visit(robots=(errand,)))
         if response and answer.error is None:
@@ -213,6 +220,8 @@ class Gate:
             if not isinstance(result, str):
                 return await self._listener.visited(turn.host, Visit(response=response, robots=result))
             answer = Answer(result)
+        elif is_strike:  # the host has used up its free pauses, so this one counts against the origin too
+            answer = answer._replace(retry_after=None)
         return await self._fail_errand(turn, errand, answer, response)
 
     async def _fail_errand(self, turn: Turn, errand: Robots, answer: Answer, response: Response | None) -> None:

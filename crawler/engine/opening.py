@@ -14,7 +14,7 @@ from crawler.clock import Clock
 from crawler.errors import UsageError
 from crawler.fetch.client import check_settings
 from crawler.inputs.credentials import bind_credentials
-from crawler.model import Seed, State
+from crawler.model import Ending, Seed, State
 from crawler.settings import Settings
 from crawler.store import hosts, meta, passes, seeds, urls
 from crawler.store.job import JobFolder
@@ -192,6 +192,11 @@ async def _choose_pass(store: Store, intent: Intent, now: float, say: Callable[[
     if last is None:
         await passes.begin_pass(store, 1, now)
         return 1
+    was_waiting = await store.value("SELECT ending FROM runs ORDER BY id DESC LIMIT 1") == Ending.WAITING
+    if last.finished_at is None and intent is Intent.UPDATE and was_waiting:
+        say(f"Starting pass {last.number + 1}. Hosts that were waiting go on where they were.")
+        await passes.begin_pass(store, last.number + 1, now)
+        return last.number + 1
     if last.finished_at is None:
         say(f"Going on with pass {last.number}, which is not finished.")
     elif intent is Intent.UPDATE or (intent is Intent.REPEAT and not has_gaps):

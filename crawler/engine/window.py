@@ -17,7 +17,6 @@ from crawler.model import HostRecord, Now, Robots, State, Task, Visit
 from crawler.schedule.host import Host
 from crawler.schedule.saving import record_of
 from crawler.store import hosts as host_table
-from crawler.store.protocol import Hungry
 from crawler.store.urls import ANY_RANK, REQUISITE_RANK
 from crawler.units import MIB
 from crawler.urls import host_of, origin_of
@@ -150,9 +149,9 @@ class Window:
         }
         self._maybe_hungry.clear()
         self._touched.update(hungry.values())
-        wanted = [Hungry(origin, list(self._queues[origin].held)) for origin in hungry]
+        held = [task for origin in hungry for task in self._queues[origin].held]
         heads: dict[str, list[Task]] = {origin: [] for origin in hungry}
-        for task in await self._store.queue_heads(wanted, size, self._max_rank):
+        for task in await self._store.queue_heads(list(hungry), held, size, self._max_rank):
             heads[origin_of(task.url)].append(task)
         domains = await self._admission.domains(self._store, [host.name for host in hungry.values()])
         scope, dropped = self._admission.scope, []

@@ -20,7 +20,6 @@ from crawler.units import MIB
 
 BACKLOG = 48  # orders that may wait for one worker; past that, this process does its share
 LOAD = 0.015  # seconds of digesting within half a second that make workers worth their start-up
-TINY = 1000  # bytes; less is digested sooner than it is handed over
 HEAVY_TIMEOUT = 300
 
 _replies = msgspec.msgpack.Decoder(Reply)
@@ -100,7 +99,6 @@ class Digester:
 
     async def digest(self, response: Response, role: int, *, alone: bool) -> Digest:
         """`alone` says that nothing else is in flight, so that handing the work over would only delay it."""
-        alone = alone or response.body.size < TINY
         worker = None if alone else min(self._workers, key=lambda each: len(each.waiting), default=None)
         try:
             if response.body.size > HEAVY:

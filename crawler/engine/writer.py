@@ -45,6 +45,7 @@ class Writer:
         self._gate, self._admission, self._cookies, self._on_commit = gate, admission, cookies, on_commit
         self._intake = Intake(job, admission, self.window)
         self._outlook = hosts.Outlook(None, has_seeds=True, has_rereads=False, has_news=False)
+        self._looked_at, self._is_outlook_stale = -math.inf, False
         self._last_cycle = clock.now()
         self._outages_seen = 0
         self._closing = self._must_sync = False
@@ -57,14 +58,18 @@ class Writer:
 
     @property
     def _has_work(self) -> bool:
-        has_backlog = self._has_seeds or self._outlook.has_rereads or self._outlook.has_news
-        return has_backlog or self._admission.has_work or self.window.has_work or self.journal.can_seal
+        is_behind = self._has_backlog or self._is_outlook_stale
+        return is_behind or self._admission.has_work or self.window.has_work or self.journal.can_seal
+
+    @property
+    def _has_backlog(self) -> bool:
+        return self._has_seeds or self._outlook.has_rereads or self._outlook.has_news
 
     @property
     def _has_seeds(self) -> bool:
         """Whether to plant more. While hosts are kept waiting for the window, that would only take time."""
-        has_backlog = self._outlook.next_due is not None and self._outlook.next_due <= self._last_cycle.utc
-        return self._outlook.has_seeds and not has_backlog and not self.wants_requisites_only
+        has_line = self._outlook.next_due is not None and self._outlook.next_due <= self._last_cycle.utc
+        return self._outlook.has_seeds and not has_line and not self.wants_requisites_only
 
     @property
     def next_arrival(self) -> float:
@@ -113,7 +118,10 @@ class Writer:
                 await self._commit(synced, now)
             returns = await self._intake.add_links(synced.cookie_returns() if synced else [], now)
             sealed = await self.journal.seal(store) if self._should_seal(synced) else None
-            await self._look_ahead(now)
+            # Along a chain of pages there is a cycle for each, and none of them changes the outlook.
+            self._is_outlook_stale = not (synced or self._has_backlog) and now.mono - self._looked_at < REST
+            if not self._is_outlook_stale:
+                await self._look_ahead(now)
             if not self._closing:
                 await self._feed(now)
         if synced:
@@ -179,7 +187,7 @@ class Writer:
         await passes.save_run(store, run)
 
     async def _look_ahead(self, now: Now) -> None:
-        self._outlook = await hosts.outlook(self._store)
+        self._outlook, self._looked_at = await hosts.outlook(self._store), now.mono
         self.next_due = math.inf if self._outlook.next_due is None else now.as_mono(self._outlook.next_due)
         self.elsewhere = await self._store.team.elsewhere(self._job.run.session, in_detail=not self.window.hosts)
 

@@ -66,6 +66,7 @@ class Client:
         url: str,
         addresses: tuple[str, ...],
         may_send: Callable[[Now], bool],
+        on_head: Callable[[int, dict[str, str]], None],
         headers: dict[str, str],
         limit: int | None = None,
     ) -> tuple[Response | None, Failure | None]:
@@ -77,6 +78,9 @@ class Client:
             async with asyncio.timeout(self._settings.timeout) as deadline:
                 async with await self._request(url, headers) as answer:
                     began = self._clock.now()
+                    request_head, response_head = self._heads(url, answer)
+                    fields = parse_head(response_head)[1]
+                    on_head(answer.status, fields)
                     truncated = await self._read_body(answer, spool, deadline, limit)
         except NETWORK_ERRORS as error:
             failure = describe(error, was_sent=attempt.sent is not None)
@@ -89,13 +93,12 @@ class Client:
         if truncated == "time" and not failure:
             failure = Failure(Trouble.TOO_SLOW, "--timeout, --max-fetch-time")
         sent, ended = attempt.sent, self._clock.now()
-        request_head, response_head = self._heads(url, answer)
         response = Response(
             url=url,
             status=answer.status,
             request_head=request_head,
             response_head=response_head,
-            headers=parse_head(response_head)[1],
+            headers=fields,
             body=spool.finish(),
             address=attempt.peer,
             sent_at=sent.utc,

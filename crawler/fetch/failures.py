@@ -27,7 +27,8 @@ def describe(error: BaseException, *, was_sent: bool) -> Failure:
     if isinstance(error, TimeoutError):
         return Failure(Trouble.BROKEN if was_sent else Trouble.UNREACHABLE, "timed out")
     if isinstance(root, ssl.SSLError) and not was_sent:
-        return Failure(Trouble.BAD_TLS, getattr(root, "reason", None) or "")
+        reason = getattr(root, "reason", None) or ""
+        return Failure(Trouble.BAD_TLS, "this port may speak only http" if reason == "WRONG_VERSION_NUMBER" else reason)
     if any(isinstance(cause, aiohttp.ClientResponseError) for cause in causes):
         return Failure(Trouble.BROKEN, "it is not valid HTTP")
     code = root.errno if isinstance(root, OSError) and not isinstance(root, ssl.SSLError) else None

@@ -11,7 +11,7 @@ from crawler.model import Seed
 
 SEPARATORS = "\t,;|"
 MOST_COLUMNS = 200  # that are searched for URLs
-NO_SEPARATOR = "\n"  # which no line holds, so a plain list is a table of one column
+NO_SEPARATOR = "\0"  # which no text holds, so a plain list is a table of one column
 
 _URL_HEADING = re.compile(
     r"(?:(?:seed|start|site|page|web|website)[ _-]?)?"

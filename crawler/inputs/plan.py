@@ -66,6 +66,8 @@ def _typed_seed(text: str) -> Seed:
     seed = parse_seed(text)
     if (seed.bare or seed.problem) and os.path.isfile(text):
         raise UsageError(f"{text} is a file. To crawl the URLs in it, pass --seeds {text}.")
+    if seed.problem and os.path.isfile(os.path.join(text, "job.toml")):
+        raise UsageError(f"{text} is a job, not a URL. Pass it as --out {text}, or run: crawler update {text}")
     if seed.problem:
         raise UsageError(f'"{seed.text}" {seed.problem}.')
     return seed

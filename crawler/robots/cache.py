@@ -35,9 +35,10 @@ def is_trusted(copy: Robots, utc: float, gap: float) -> bool:
     if age < DAY:
         return True
     # With `Crawl-delay: 86400` every copy is stale by its first turn, and nothing else would be fetched.
-    if copy.unused and gap >= COSTLY_GAP:
-        return True
-    return copy.error is not None and utc < copy.ask_at and age < STALE_LIMIT
+    is_owed_a_turn = copy.unused and gap >= COSTLY_GAP
+    if copy.error is None:
+        return is_owed_a_turn
+    return age < STALE_LIMIT and (is_owed_a_turn or utc < copy.ask_at)
 
 
 def fetched(origin: str, text: str, status: int, utc: float) -> Robots:
@@ -53,5 +54,5 @@ def redirected(copy: Robots, target: str, status: int, utc: float) -> Robots:
 def failed(copy: Robots, error: str, utc: float, wait: float, strikes: int) -> Robots:
     """The last good copy goes on serving, and is asked for hourly. Without one, nothing is fetched."""
     if copy.text is not None and utc - copy.fetched_at < STALE_LIMIT:
-        wait, strikes = max(wait, HOUR), 0
+        copy, wait, strikes = replace(copy, unused=True), max(wait, HOUR), 0
     return replace(copy, error=error, ask_at=utc + wait, failures=copy.failures + strikes, redirect=None, hops=0)

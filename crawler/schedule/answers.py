@@ -2,6 +2,7 @@
 
 import calendar
 import re
+from collections.abc import Mapping
 from email.utils import parsedate_to_datetime
 from typing import NamedTuple
 
@@ -17,16 +18,18 @@ class Answer(NamedTuple):
     trouble: Trouble | None = None  # set if no whole response came
     retry_after: float | None = None
     latency: float | None = None
+    is_redirect: bool = False
 
 
 def read_answer(response: Response | None, failure: Failure | None) -> Answer:
     if response is None:
         return Answer(str(failure), failure.trouble if failure else None)
-    if response.status >= 500 or response.status in _TRY_AGAIN:
-        return Answer(f"HTTP {response.status}", None, retry_after(response), response.latency)
+    if _is_trouble(response.status):
+        pause = retry_after(response.status, response.headers, response.sent_at)
+        return Answer(f"HTTP {response.status}", None, pause, response.latency)
     if failure:
         return Answer(str(failure), failure.trouble, None, response.latency)
-    return Answer(latency=response.latency)
+    return Answer(latency=response.latency, is_redirect=response.location is not None)
 
 
 def state_after(response: Response, *, conditional: bool) -> tuple[State, str | None]:
@@ -47,19 +50,25 @@ def state_after(response: Response, *, conditional: bool) -> tuple[State, str | 
     return State.FETCHED, None
 
 
-def retry_after(response: Response) -> float | None:
+def retry_after(status: int, headers: Mapping[str, str], sent_at: float) -> float | None:
     """The pause that a response asks for, in seconds."""
-    pauses = [_pause(line.strip(), response) for line in response.headers.get("retry-after", "").splitlines()]
+    if not _is_trouble(status):
+        return None
+    # Counting from the server's own Date cancels any error in its clock.
+    now = parse_http_date(headers.get("date", "").partition("\n")[0]) or sent_at
+    pauses = [_pause(line.strip(), now) for line in headers.get("retry-after", "").splitlines()]
     return max((min(pause, LONGEST) for pause in pauses if pause is not None), default=None)
 
 
-def _pause(text: str, response: Response) -> float | None:
+def _is_trouble(status: int) -> bool:
+    return status >= 500 or status in _TRY_AGAIN
+
+
+def _pause(text: str, now: float) -> float | None:
     if re.fullmatch(r"\d+(\.\d*)?", text, re.ASCII):
         return float(text)
     until = parse_http_date(text)
-    # Counting from the server's own Date cancels any error in its clock.
-    since = parse_http_date(response.header("date") or "") or response.sent_at
-    return None if until is None else max(until - since, 0.0)
+    return None if until is None else max(until - now, 0.0)
 
 
 def parse_http_date(text: str) -> float | None:

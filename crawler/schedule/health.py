@@ -29,21 +29,26 @@ class Health:
     def is_on_last_strike(self) -> bool:
         return self.failures % STRIKES == STRIKES - 1
 
+    def pause(self, seconds: float, error: str, now: float) -> None:
+        self.error = error
+        self.paused_until = max(self.paused_until, now + seconds)
+
     def record(self, answer: Answer, started: float, now: float, *, excused: bool, forever: bool) -> bool:
-        """Take in an answer. Returns whether it counts as a strike."""
+        """Take in an answer. Returns whether it counts as a strike. One that is `excused` counts neither way."""
         if answer.latency is not None:
             self.latency = min(answer.latency, LONGEST_LATENCY)
         if answer.error is None:
-            if started >= self.failed_at:  # an older request says nothing of how the host is now
-                self.failures, self.pauses, self.error = 0, 0, None
+            # An older request says nothing of how the host is now.
+            if started >= self.failed_at and not excused:
+                self.failures, self.pauses, self.error, self.aside = 0, 0, None, False
             return False
-        self.error = answer.error
+        error = answer.error
         # Lanes that fail together are one failure.
         counts = not excused and started >= self.failed_at
         self.failed_at = now
         rest = BACK_OFF[0]
         if answer.retry_after is not None:
-            self.error += " with Retry-After"
+            error += " with Retry-After"
             self.pauses += counts
             counts = counts and self.pauses > FREE_PAUSES
             rest = max(answer.retry_after, 1.0)
@@ -55,7 +60,7 @@ class Health:
                 rest = max(rest, LONG_REST)
             else:
                 self.aside = True
-        self.paused_until = max(self.paused_until, now + rest)
+        self.pause(rest, error, now)
         return counts
 
     def blames_url(self, tries: int) -> bool:

@@ -104,7 +104,8 @@ class Host:
         if self._pages_left(task) <= self.lanes.busy:
             # A page in flight may yet turn out to be a redirect, which does not count.
             return None if self.lanes.busy else Turn(Action.SKIP, now.mono, self, site, task, refusal=_OVER)
-        if self.health.aside or not (task or site.errands):
+        # Another host may depend on an errand, so being set aside does not stop it.
+        if not site.errands and (task is None or self.health.aside):
             return None
         at = self._earliest(site, now, rested_since, max(now.mono, self.health.paused_until))
         if site.errands:

@@ -19,7 +19,7 @@ from crawler.schedule.host import Action, Host, Turn
 from crawler.schedule.lanes import Lanes
 from crawler.schedule.outage import Outage
 from crawler.settings import Settings
-from crawler.urls import is_address
+from crawler.urls import is_address, origin_of
 
 SHARED_HOSTS = 8  # a server or a domain gets the load of at most this many hosts
 LONG_LINE = 64
@@ -169,10 +169,11 @@ class Scheduler:
         if answer is None:
             return False
         if answer.trouble is None:
-            self.outages_ended += self.outage.answered()
-        elif host.good_url:
-            self.outage.failed(host.name, answer.trouble, now.mono)
-        excused, forever = self.outage.since is not None, self._settings.max_wait == math.inf
+            self.outages_ended += self.outage.answered(turn.site.origin if turn.task and not answer.error else None)
+        else:
+            self.outage.failed(turn.site.origin, host.name, answer.trouble, now.mono)
+        excused = self.outage.since is not None or _is_beside_the_point(turn, answer)
+        forever = self._settings.max_wait == math.inf
         return host.health.record(answer, started.mono, now.mono, excused=excused, forever=forever)
 
     def _prune_shares(self, now: Now) -> None:
@@ -196,3 +197,13 @@ class Scheduler:
                     self._in_line.remove(host)
                     share.booked_until = max(share.booked_until, now.mono) + spacing
                     yield host, share.booked_until
+
+
+def _is_beside_the_point(turn: Turn, answer: Answer) -> bool:
+    """Whether an answer for robots.txt leaves open how the host itself is doing."""
+    if turn.errand is None or answer.retry_after is not None:
+        return False
+    if answer.error is None:
+        return answer.is_redirect  # the file is yet to come
+    # A dead port, or https on a site that has none, is set aside by itself.
+    return turn.host.good_url is not None and origin_of(turn.host.good_url) != turn.site.origin

@@ -41,7 +41,7 @@ async def wake(store: Store, hosts: Iterable[str], now: float) -> None:
     await store.execute(
         f"""INSERT INTO hosts (host, domain, due_at) SELECT host, domain, $1 FROM batch WHERE TRUE
         ON CONFLICT (host) DO UPDATE SET due_at = {ready}
-        WHERE NOT hosts.aside AND (hosts.due_at IS NULL OR hosts.due_at > {ready})""",
+        WHERE hosts.due_at IS NULL OR hosts.due_at > {ready}""",
         now,
         batch=[_place("", host) for host in hosts],
     )

@@ -65,6 +65,10 @@ class JobFolder:
             return
         if (self.path / WARC_FOLDER).is_dir():
             raise JobError(f"{self._state} is missing or empty. Restore it, or crawl into a new folder.")
+        if self.path.parts[:1] in (("http:",), ("https:",)):
+            raise UsageError("Here a job's folder is expected, not a URL. It is the --out of the crawl.")
+        if (self.path.parent / self.settings_file.name).exists():
+            raise UsageError(f"There is no job in {self.path}. Did you mean {self.path.parent}?")
         raise UsageError(f"There is no job in {self.path}. Start one with: crawler crawl URL --out JOB")
 
     @contextmanager
@@ -106,7 +110,7 @@ class JobFolder:
 
     def is_running(self) -> bool:
         try:
-            with closing(sqlite3.connect(f"{self._lock.absolute().as_uri()}?mode=ro", 0, uri=True)) as lock:
+            with closing(sqlite3.connect(f"{self._lock.absolute().as_uri()}?mode=ro", timeout=0, uri=True)) as lock:
                 lock.execute("SELECT * FROM sqlite_master")
         except sqlite3.OperationalError as error:
             if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:

@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from crawler.model import LINK_REFUSALS
+from crawler.store import meta
 from crawler.store.doubts import DOUBTS
 from crawler.store.protocol import Name, Store, columns
 from crawler.store.seeds import UNPLANTED
@@ -36,12 +37,20 @@ LAST_RUN = """
     FROM runs WHERE session = (SELECT max(session) FROM runs) GROUP BY session"""
 
 
+# Starting these from the top in each pass would keep them from ever reaching the end of their queue.
+_STILL_AT_WORK = """SELECT origin FROM tallies JOIN origins USING (origin) JOIN hosts USING (host)
+    WHERE state = 'queued' AND urls > 0 AND due_at IS NOT NULL"""
+
+
 async def last_pass(store: Store) -> Pass | None:
     return next(iter(await store.fetch(Pass, LAST_PASS)), None)
 
 
 async def begin_pass(store: Store, number: int, now: float) -> None:
-    """Queue every known URL again, with what the last pass left as the state to fall back on."""
+    """Queue every known URL again, with what the last pass left as the state to fall back on.
+
+    Origins that are still waiting for a turn go on where they were.
+    """
     doubted = await store.fetch(Name, f"WITH {DOUBTS} SELECT origin FROM doubted")
     await store.execute(
         """UPDATE captures SET good = FALSE WHERE pass_number = $1
@@ -55,12 +64,15 @@ async def begin_pass(store: Store, number: int, now: float) -> None:
         batch=doubted,
     )
     await store.execute(
+        f"UPDATE urls SET previous = capture WHERE origin IN ({_STILL_AT_WORK}) AND capture IS NOT NULL"
+    )
+    await store.execute(
         f"""UPDATE urls SET previous = capture,
             state = 'queued', reason = NULL, tries = 0, returned = FALSE, rank = rank % {BACK_OF_QUEUE}
-        WHERE state NOT IN {listed(LINK_REFUSALS)}"""
+        WHERE state NOT IN {listed(LINK_REFUSALS)} AND origin NOT IN ({_STILL_AT_WORK})"""
     )
-    await store.execute("UPDATE hosts SET pages = 0, failures = 0, pauses = 0")
-    await store.execute("UPDATE origins SET unused = FALSE WHERE unused")
+    await store.execute("UPDATE hosts SET pages = 0, failures = 0, pauses = 0 WHERE due_at IS NULL")
+    await store.execute(f"UPDATE origins SET unused = FALSE WHERE unused AND origin NOT IN ({_STILL_AT_WORK})")
     await store.execute("INSERT INTO passes (number, started_at) VALUES ($1, $2)", number, now)
 
 
@@ -78,6 +90,8 @@ async def settle(store: Store, number: int, now: float, *, ran_dry: bool) -> Non
         await store.execute("UPDATE passes SET finished_at = COALESCE(finished_at, $1) WHERE number = $2", now, number)
     else:
         await reopen(store, number)
+    # Noted for `status`, which has no time to work it out.
+    await meta.put(store, "in_doubt", bool(await store.value(f"WITH {DOUBTS} SELECT 1 FROM doubted LIMIT 1")))
 
 
 async def accept(store: Store, number: int) -> None:

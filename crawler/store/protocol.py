@@ -24,13 +24,6 @@ class Id(Struct, frozen=True, array_like=True, gc=False):
     id: int
 
 
-class Hungry(Struct, frozen=True, array_like=True):
-    """An origin that wants more of its queue, less the rows that are in memory already."""
-
-    origin: str
-    held: list[int]
-
-
 class Store(Protocol):
     """The one writer's connection. Parameters are `$1`, `$2`, …, and `batch` appears as a table."""
 
@@ -49,8 +42,8 @@ class Store(Protocol):
     async def value(self, sql: str, *parameters: Any) -> Any:
         """The first column of the first row, or None."""
 
-    async def queue_heads(self, origins: Sequence[Hungry], limit: int, max_rank: int) -> list[Task]:
-        """For each origin, its next `limit` queued URLs, in order."""
+    async def queue_heads(self, origins: list[str], held: list[int], limit: int, max_rank: int) -> list[Task]:
+        """For each origin, its next `limit` queued URLs, in order, less those whose ids are `held`."""
 
     async def close(self) -> None: ...
 

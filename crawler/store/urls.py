@@ -25,7 +25,7 @@ def listed(states: Iterable[State]) -> str:
 
 
 _WAS_REFUSED = f"urls.state IN {listed(LINK_REFUSALS)}"
-_WAS_OUT = f"({_WAS_REFUSED} OR urls.state = '{State.OUT_OF_SCOPE}')"
+_WAS_OUT = f"({_WAS_REFUSED} OR urls.state IN {listed([State.OUT_OF_SCOPE, State.NO_HTTPS])})"
 _NEW_ROLE = f"excluded.role & ~urls.role & ~{Role.COOKIE | Role.BARE} <> 0"
 _SHALLOWER = "excluded.depth < urls.depth"
 
@@ -33,7 +33,8 @@ _INSERT = f"INSERT INTO urls ({columns(Link)}) SELECT {columns(Link)} FROM batch
 _ADD = f"""{_INSERT} (url) DO UPDATE SET
         state = CASE WHEN {_WAS_OUT} THEN 'queued' ELSE urls.state END,
         reason = CASE WHEN {_WAS_OUT} THEN NULL ELSE urls.reason END,
-        role = excluded.role | CASE WHEN {_WAS_REFUSED} THEN 0 ELSE urls.role END,
+        role = excluded.role | CASE WHEN {_WAS_REFUSED} THEN 0
+            WHEN urls.state = '{State.NO_HTTPS}' THEN urls.role & ~{Role.BARE} ELSE urls.role END,
         depth = CASE WHEN {_WAS_REFUSED} OR {_SHALLOWER} THEN excluded.depth ELSE urls.depth END,
         via = CASE WHEN {_WAS_REFUSED} OR {_SHALLOWER} THEN excluded.via ELSE urls.via END,
         hops = LEAST(urls.hops, excluded.hops),

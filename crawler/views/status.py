@@ -5,6 +5,7 @@ from itertools import chain, islice
 
 from msgspec import Struct
 
+from crawler.store import meta
 from crawler.views.hosts import HostStatus, hosts_by_name, slowest_hosts
 from crawler.views.progress import Progress, progress_of
 from crawler.views.snapshot import Snapshot
@@ -15,6 +16,7 @@ _SETTLED = 10.0  # seconds, after which a run's speed so far says something
 class Status(Struct, frozen=True):
     is_running: bool
     progress: Progress
+    was_in_doubt: bool  # at the end of the last run, most pages of a site had failed or looked alike
     time_left: float  # seconds, for the URLs known so far
     host_count: int
     hosts: list[HostStatus]  # the slowest of those with a queue, then the others by name
@@ -29,6 +31,7 @@ def status_of(job: Snapshot, hosts: int | None = 20) -> Status:
     return Status(
         is_running=is_running,
         progress=progress,
+        was_in_doubt=not is_running and meta.read(job.reader, "in_doubt", False),
         time_left=max(progress.time_left, _at_this_speed(progress, is_running)),
         host_count=job.reader.value("SELECT count(*) FROM hosts"),
         hosts=list(islice(chain(slowest, others), hosts)),

@@ -19,7 +19,7 @@ class Summary(Struct, frozen=True):
     job: Path
     ending: Ending
     progress: Progress
-    has_captures: bool
+    has_captures: bool  # from any pass
     is_bad_pass: bool  # most pages failed or became alike, so the views stay as they were
     doubted_origins: list[str]  # the same for single sites, in a pass that is otherwise good
     out_of_scope: int  # links seen in this run
@@ -34,7 +34,7 @@ class Summary(Struct, frozen=True):
             return 1
         if self.ending in _AT_A_LIMIT:
             return 0
-        if self.ending is Ending.DONE and not self.has_captures:
+        if self.ending is Ending.DONE and not self.progress.captured:
             return 1
         return 3 if self.progress.pages.get(State.QUEUED) else 0
 

@@ -179,7 +179,7 @@ class Explainer:
 def _spellings(typed: str) -> list[str]:
     attempts = [typed] if "://" in typed.partition("?")[0] else [f"https://{typed}", f"http://{typed}"]
     urls = [url[: MAX_URL_LENGTH + 1] for each in attempts if (url := resolve(each))]  # cut as the job cuts them
-    if not urls:
+    if not urls or (typed.startswith("/") and not typed.startswith("//")):
         raise UsageError(f"{typed!r} is not an http or https URL. Give a whole one, such as https://example.org/a.")
     return urls
 

@@ -40,6 +40,11 @@ def gunzipped(chunks: Iterator[bytes]) -> Iterator[bytes]:
         data = _two_bytes_or_more(unpacker.unused_data, chunks)
 
 
+def first_member(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """Unpack one gzip member. Its checksum is checked at its end."""
+    return _unpack(isal_zlib.decompressobj(GZIP_BITS), b"", chunks)
+
+
 def _inflated(chunks: Iterator[bytes]) -> Iterator[bytes]:
     if data := _two_bytes_or_more(b"", chunks):
         # Servers send it with or without the header, which has a method and a checksum.

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from crawler.errors import JobError
 from crawler.warc.blobs import CHUNK
-from crawler.warc.encoding import DamagedBodyError, gunzipped
+from crawler.warc.encoding import DamagedBodyError, first_member
 from crawler.warc.heads import parse_head
 
 _BLANK_LINE = b"\r\n\r\n"
@@ -17,21 +17,18 @@ _LENGTH = re.compile(r"\d{1,15}")
 @dataclass(frozen=True, slots=True)
 class Record:
     fields: dict[str, str]  # the WARC header, by lower-case name
-    first_line: str  # of the HTTP message or the warcinfo block; empty if there is none
+    first_line: str  # of the HTTP message; empty if there is none
     headers: dict[str, str]
     payload: Iterator[bytes]  # de-chunked but still compressed; can be read once
 
 
 class _Stream:
-    """Unpacked bytes, taken a head or a length at a time."""
+    """The unpacked bytes of one record."""
 
     def __init__(self, path: Path, offset: int, length: int) -> None:
         self._path = path
-        self._chunks = gunzipped(file_chunks(path, offset, length))
+        self._chunks = first_member(file_chunks(path, offset, length))
         self._buffer = b""
-
-    def has_more(self) -> bool:
-        return bool(self._buffer) or self._fill()
 
     def _fill(self) -> bool:
         try:
@@ -53,13 +50,15 @@ class _Stream:
         head, self._buffer = self._buffer[:size], self._buffer[size:]
         return head
 
-    def take(self, size: int) -> Iterator[bytes]:
+    def rest(self, size: int) -> Iterator[bytes]:
         while size:
-            if not self.has_more():
+            if not self._buffer and not self._fill():
                 raise self.damage()
             piece, self._buffer = self._buffer[:size], self._buffer[size:]
             size -= len(piece)
             yield piece
+        while self._fill():  # on to the checksum
+            self._buffer = b""
 
 
 def _damage(path: Path) -> JobError:
@@ -80,27 +79,12 @@ def file_chunks(path: Path, offset: int, length: int) -> Iterator[bytes]:
         raise _damage(path)
 
 
-def _next_record(stream: _Stream) -> Record:
+def read_record(path: Path, offset: int, length: int) -> Record:
+    stream = _Stream(path, offset, length)
     version, fields = parse_head(stream.head(CHUNK))
     if not version.startswith("WARC/") or not _LENGTH.fullmatch(fields.get("content-length", "")):
         raise stream.damage()
     size = int(fields["content-length"])
     head = stream.head(size)
-    is_info = fields.get("warc-type") == "warcinfo"  # its block has fields, but no first line
-    first_line, headers = parse_head(b"\r\n" + head if is_info else head)
-    return Record(fields, first_line, headers, stream.take(size - len(head)))
-
-
-def read_record(path: Path, offset: int, length: int) -> Record:
-    return _next_record(_Stream(path, offset, length))
-
-
-def read_records(path: Path, length: int) -> Iterator[Record]:
-    """The records in the first `length` bytes. A payload can be read only until the next record is."""
-    stream = _Stream(path, 0, length)
-    while stream.has_more():
-        record = _next_record(stream)
-        yield record
-        for _ in record.payload:
-            pass
-        stream.head(len(_BLANK_LINE))
+    first_line, headers = parse_head(head)
+    return Record(fields, first_line, headers, stream.rest(size - len(head)))

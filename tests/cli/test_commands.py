@@ -25,7 +25,7 @@ def test_the_summary_says_what_was_fetched_and_skipped_and_where_it_is(web):
         "1 not found",
         "1 disallowed by robots.txt",
         "1 out of scope",
-        "widen --scope",
+        "a wider --scope",
         str(web.job),
     ]:
         assert part in result.stderr
@@ -44,7 +44,8 @@ def test_no_seed_fetched_is_a_failure(web):
 
 
 def test_quiet_says_nothing_when_all_is_well(web):
-    assert web.run("crawl", web.site(fan(1)), "--quiet").stderr == ""
+    site = web.site(fan(1))
+    assert [web.run("mirror", site, "--quiet").stderr for _ in range(2)] == ["", ""]
 
 
 def test_a_terminal_gets_a_live_display(web):
@@ -105,6 +106,7 @@ def test_the_job_is_named_after_its_seeds(web, tmp_path, arguments, folder):
         (["crawl", "http://127.0.0.1:1", "--config", "none.toml"], "none.toml"),
         (["crawl", "--seeds", "none.txt"], "none.txt"),
         (["resume", "nowhere"], "There is no job in nowhere"),
+        (["status", "http://127.0.0.1:1/"], "not a URL"),
         (["status", "nowhere"], "There is no job in nowhere"),
     ],
 )

@@ -173,3 +173,9 @@ async def test_an_endless_file_is_read_to_500_kib(web):
     site = web.site(fan(2), Reply(raw=endless))
     await web.crawl(site)
     assert site.paths == ["/", "/1"]
+
+
+async def test_a_link_to_the_file_does_not_fetch_it_again(web):
+    site = web.site({"/": page("/robots.txt")}, "")
+    await web.crawl(site)
+    assert len(site.times("/robots.txt")) == 1

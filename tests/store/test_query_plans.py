@@ -39,6 +39,7 @@ async def test_the_loop_reads_by_index(web, monkeypatch):
     for sql, plan in plans.items():
         scans = re.findall(rf"SCAN (?:{GROWING})\b(?!.*(?:{SMALL_INDEXES})).*|.*(?:{GROWING}) USING AUTOMATIC.*", plan)
         assert not scans, sql
-    [heads] = [plan for sql, plan in plans.items() if "batch.held" in sql]
+    [heads] = [plan for sql, plan in plans.items() if "urls AS queued" in sql]
     assert "urls_queued (origin=? AND rank<?)" in heads
     assert "TEMP B-TREE" not in heads  # one waiting host's backlog is never sorted
+    assert heads.count("CORRELATED") == 1  # the list of held ids is read once, not for each row

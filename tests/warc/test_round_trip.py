@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import itertools
 import random
 import zlib
 
@@ -15,7 +16,7 @@ from crawler.model import Blob, Response
 from crawler.warc.blobs import CHUNK, IN_MEMORY, Spool, chunks_of
 from crawler.warc.encoding import DamagedBodyError, decoded
 from crawler.warc.heads import SECRET_HEADERS, http_head, parse_head
-from crawler.warc.read import read_record, read_records
+from crawler.warc.read import read_record
 from crawler.warc.records import digest_of, new_record_id, request_record, response_record
 
 URL = "http://example.org/"
@@ -38,10 +39,12 @@ def pieces_of(data, size):
 
 @given(st.lists(st.tuples(fields, bodies), min_size=1, max_size=4))
 def test_both_readers_get_back_what_was_written(tmp_path_factory, sent):
-    data = b"".join(record for headers, body in sent for record in records_of(Blob(len(body), body), headers))
+    written = [record for headers, body in sent for record in records_of(Blob(len(body), body), headers)]
+    data, offsets = b"".join(written), itertools.accumulate(map(len, written), initial=0)
     path = tmp_path_factory.getbasetemp() / "round-trip.warc.gz"
     path.write_bytes(data)
-    ours = [(record.headers, b"".join(record.payload)) for record in read_records(path, len(data))]
+    read = [read_record(path, offset, len(record)) for record, offset in zip(written, offsets, strict=False)]
+    ours = [(record.headers, b"".join(record.payload)) for record in read]
     records = ArchiveIterator(io.BytesIO(data), check_digests="raise")
     theirs = [(dict(record.http_headers.headers), record.raw_stream.read()) for record in records]
     assert ours[1::2] == theirs[1::2] == sent
@@ -65,14 +68,14 @@ def test_a_file_cut_within_a_record_is_reported(tmp_path):
     for length in range(1, len(record)):
         path.write_bytes(record[:length])
         with pytest.raises(JobError, match="damaged or cut short"):
-            list(read_records(path, len(record)))
+            list(read_record(path, 0, len(record)).payload)
 
 
 def test_a_file_cut_between_records_is_reported(tmp_path):
     request, record = records_of(Blob(5, b"hello"))
     (tmp_path / "a.warc.gz").write_bytes(request)
     with pytest.raises(JobError, match="damaged or cut short"):
-        list(read_records(tmp_path / "a.warc.gz", len(request + record)))
+        read_record(tmp_path / "a.warc.gz", len(request), len(record))
 
 
 PACKERS = [

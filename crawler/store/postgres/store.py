@@ -14,7 +14,7 @@ from msgspec.structs import astuple
 from crawler.model import Task
 from crawler.store.postgres.connection import Address, connect, store_errors, typed
 from crawler.store.postgres.team import TEAM_TABLES, PostgresTeam
-from crawler.store.protocol import Hungry, Row
+from crawler.store.protocol import Row
 from crawler.store.schema import FORMAT, TABLES
 from crawler.store.urls import TASK_COLUMNS
 
@@ -99,9 +99,8 @@ class PostgresStore:
         records = await self._run(sql, parameters, None)
         return records[0][0] if records else None
 
-    async def queue_heads(self, origins: Sequence[Hungry], limit: int, max_rank: int) -> list[Task]:
-        names, held = [each.origin for each in origins], [task for each in origins for task in each.held]
-        return await self.fetch(Task, _QUEUE_HEADS, limit, max_rank, names, held) if origins else []
+    async def queue_heads(self, origins: list[str], held: list[int], limit: int, max_rank: int) -> list[Task]:
+        return await self.fetch(Task, _QUEUE_HEADS, limit, max_rank, origins, held) if origins else []
 
     async def _run(self, sql: str, parameters: tuple[Any, ...], batch: Sequence[Struct] | None) -> list[Any]:
         if batch is not None and not batch:

@@ -16,7 +16,7 @@ import msgspec
 from msgspec import Struct
 
 from crawler.model import Task
-from crawler.store.protocol import Hungry, Row
+from crawler.store.protocol import Name, Row
 from crawler.store.schema import FORMAT, TABLES
 from crawler.store.sqlite.reader import in_dialect, job_errors
 from crawler.store.sqlite.team import Alone
@@ -47,8 +47,8 @@ _QUEUE_HEADS = f"""
     SELECT {TASK_COLUMNS} FROM batch
     CROSS JOIN urls ON urls.id IN (
         SELECT id FROM urls AS queued
-        WHERE queued.origin = batch.origin AND state = 'queued' AND rank <= $2
-            AND id NOT IN (SELECT value FROM json_each(batch.held))
+        WHERE queued.origin = batch.name AND state = 'queued' AND rank <= $2
+            AND id NOT IN (SELECT value FROM json_each($3))
         ORDER BY rank, id LIMIT $1)
     LEFT JOIN captures ON captures.id = urls.capture"""
 
@@ -114,8 +114,10 @@ class SqliteStore:
                 await self._connection.execute_fetchall("BEGIN IMMEDIATE")
             return list(await self._connection.execute_fetchall(sql, parameters))
 
-    async def queue_heads(self, origins: Sequence[Hungry], limit: int, max_rank: int) -> list[Task]:
-        tasks = await self.fetch(Task, _QUEUE_HEADS, limit, max_rank, batch=origins)
+    async def queue_heads(self, origins: list[str], held: list[int], limit: int, max_rank: int) -> list[Task]:
+        tasks = await self.fetch(
+            Task, _QUEUE_HEADS, limit, max_rank, msgspec.json.encode(held).decode(), batch=[*map(Name, origins)]
+        )
         return sorted(tasks, key=lambda task: (task.rank, task.id))
 
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from isal import isal_zlib
 
+from crawler.model import REDIRECTS
 from crawler.schedule.answers import parse_http_date
 from crawler.store.job import WARC_FOLDER, WITHHELD_FOLDER, JobFolder
 from crawler.units import KIB
@@ -122,7 +123,7 @@ def _request(record: _Record, file: int) -> Request:
 def _answered(request: Request, record: _Record) -> Request:
     first_line, headers = parse_head(record.block.partition(_BLANK_LINE)[0])
     status = int(first_line.split(" ")[1]) if first_line else 304  # the revisit record of a 304 has no head
-    location = headers.get("location") if status in (301, 302, 303, 307, 308) else None
+    location = headers.get("location") if status in REDIRECTS else None
     is_whole = record.fields["warc-type"] == "response" and record.fields.get("warc-truncated", "length") == "length"
     return request._replace(
         status=status,

@@ -49,7 +49,10 @@ def write_mirror(job: Snapshot, options: ExportOptions) -> Exported:
                         notes.add("damaged", f"{receipt.path}: {receipt.problem}")
         _write_front_page(settings.title, plan, manifest, disk)
         count, needing_server = manifest.finish()
-    return Exported("mirror", str(root), count, "file", notes.lines(root, needing_server))
+    lines = notes.lines(root, needing_server)
+    if not settings.requisites:
+        lines.append("Lacks images, styles and scripts. To fetch them, repeat the crawl as `crawler mirror`.")
+    return Exported("mirror", str(root), count, "file", lines)
 
 
 def _refuse_to_overwrite(job: Snapshot, root: Path, manifest: Manifest, plan: Plan) -> None:

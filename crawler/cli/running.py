@@ -19,11 +19,16 @@ def run(argv: Sequence[str]) -> int:
         if getattr(arguments, "log_format", None) == "json":
             report = _log_error
         module, _, function = arguments.handler.partition(":")
-        status: int = getattr(importlib.import_module(module), function)(arguments)
+        handler = getattr(importlib.import_module(module), function)
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        status: int = handler(arguments)
         sys.stdout.flush()
     except CrawlerError as error:
         report(f"crawler: {error}")
         return 2 if isinstance(error, UsageError) else 1
+    except UnicodeEncodeError:
+        report("crawler: a name or a setting does not fit this locale. Use a UTF-8 one, or set PYTHONUTF8=1.")
+        return 1
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     except BrokenPipeError:  # as after `| head`
@@ -38,7 +43,7 @@ def _log_error(message: str) -> None:
     log_json("error", message=message)
 
 
-def main() -> NoReturn:
+def run_and_exit() -> NoReturn:
     status = run(sys.argv[1:])
     sys.stderr.flush()
     # All is saved by now. A normal exit would wait for threads, such as a name look-up that hangs.
