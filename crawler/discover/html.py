@@ -1,8 +1,8 @@
-"""References in HTML. `references` and `rewrite` walk the same places, so a mirror finds what it links."""
+"""References in HTML. `survey` and `rewrite` walk the same places, so a mirror finds what it links."""
 
 import re
 from collections.abc import Callable, Iterator
-from enum import Enum, auto
+from dataclasses import dataclass, field
 
 import turbohtml
 from turbohtml import Document, Element
@@ -27,12 +27,15 @@ _PAGE_RELS = re.compile(r"\b(?:next|prev|previous)\b", re.IGNORECASE)
 _NOT_FETCHED = frozenset(["action", "formaction", "ping", "cite", "longdesc", "codebase", "archive"])
 
 
-class Use(Enum):
-    """What a page does with a reference."""
+@dataclass(slots=True)
+class Survey:
+    """What a crawl wants to know of a page. References are as written."""
 
-    LINK = auto()
-    NOFOLLOW_LINK = auto()
-    REQUISITE = auto()
+    links: list[str] = field(default_factory=list)
+    nofollow_links: list[str] = field(default_factory=list)
+    requisites: list[str] = field(default_factory=list)
+    metas: list[tuple[str, str]] = field(default_factory=list)  # lower-case name, and content
+    has_base: bool = False
 
 
 def parse_html(data: bytes, charset: str | None, *, for_rewriting: bool = False, xhtml: bool = False) -> Document:
@@ -52,24 +55,31 @@ def parse_html(data: bytes, charset: str | None, *, for_rewriting: bool = False,
         return parse_html(data, None, for_rewriting=for_rewriting)
 
 
-def references(document: Document, *, requisites: bool) -> dict[Use, list[str]]:
-    """The references to fetch, as written."""
-    found: dict[Use, list[str]] = {use: [] for use in Use}
-    links, needed = found[Use.LINK], found[Use.REQUISITE]
-    for anchor in document.iter_elements(("a", "area")):
-        if href := anchor.attr("href") or anchor.attr("xlink:href"):
-            rel = anchor.attr("rel")
-            nofollow = rel and "nofollow" in rel.lower().replace(",", " ").split()
-            (found[Use.NOFOLLOW_LINK] if nofollow else links).append(href)
-    for element in document.iter_elements(("frame", "iframe", "link")):
-        if element.tag != "link":
+def survey(document: Document, *, requisites: bool) -> Survey:
+    """One walk serves for all but the requisites, since each walk costs a tenth of a parse."""
+    found = Survey()
+    links = found.links
+    for element in document.iter_elements(("a", "area", "meta", "link", "frame", "iframe", "base")):
+        tag = element.tag
+        if tag == "a" or tag == "area":
+            if href := element.attr("href") or element.attr("xlink:href"):
+                rel = element.attr("rel")
+                nofollow = rel and "nofollow" in rel.lower().replace(",", " ").split()
+                (found.nofollow_links if nofollow else links).append(href)
+        elif tag == "meta":
+            for name in filter(None, [element.attr("name"), element.attr("http-equiv")]):
+                name = name.strip().lower().replace("x-robots-tag", "robots")
+                found.metas.append((name, element.attr("content") or ""))
+        elif tag == "base":
+            found.has_base = True
+        elif tag != "link":
             links += filter(None, [element.attr("src")])
         elif _PAGE_RELS.search(element.attr("rel") or ""):
             links += filter(None, [element.attr("href")])
-    if (refresh := document.meta_refresh()) and refresh[1]:
+    if any(name == "refresh" for name, _ in found.metas) and (refresh := document.meta_refresh()) and refresh[1]:
         links.append(refresh[1])
     if requisites:
-        _find_requisites(document, needed)
+        _find_requisites(document, found.requisites)
     return found
 
 
@@ -148,13 +158,6 @@ def _rewrite_lazy(element: Element, replace: Replace) -> None:
             stand_in = Element("img", {standard: value})
             stand_in.rewrite_links(replace)
             element.attrs[name] = stand_in.attr(standard)
-
-
-def metas(document: Document) -> Iterator[tuple[str, str]]:
-    """Each meta element's lower-case name, and its content."""
-    for meta in document.iter_elements("meta"):
-        if name := meta.attr("name") or meta.attr("http-equiv"):
-            yield name.strip().lower().replace("x-robots-tag", "robots"), meta.attr("content") or ""
 
 
 def title_of(document: Document) -> str | None:

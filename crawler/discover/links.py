@@ -13,6 +13,7 @@ from crawler.urls import resolve
 
 _NON_ASCII = re.compile(r"[^\x00-\x7f]+")
 _SAME_DOCUMENT = re.compile(r"[\x00-\x20]*+(?:https?:)?[\x00-\x20]*+(?:[?#]|\Z)", re.IGNORECASE)
+_FILE_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]*")
 _LONGEST_REMEMBERED = 500
 
 
@@ -35,6 +36,9 @@ class Base:
     def __init__(self, url: str, encoding: str | None = None) -> None:
         self.url = url
         self._folder = url.partition("#")[0].partition("?")[0].rpartition("/")[0] + "/"
+        self._plain_folder = (
+            self._folder if _locate_again("./", self._folder[:_LONGEST_REMEMBERED]) == self._folder else None
+        )
         is_legacy = encoding and not encoding.lower().startswith("utf-")
         self._query_encoding = webencodings.lookup(encoding) if is_legacy else None
 
@@ -48,6 +52,8 @@ class Base:
         return self._folder, self._query_encoding
 
     def locate(self, reference: str) -> str | None:
+        if _FILE_NAME.fullmatch(reference) and self._plain_folder:  # most links, and no parser would change them
+            return self._plain_folder + reference
         if self._query_encoding and not reference.isascii():
             # Browsers send a path as UTF-8, but a query in the page's own encoding.
             path, mark, query = reference.partition("?")
@@ -58,7 +64,7 @@ class Base:
 
     def locate_all(self, references: Iterable[str]) -> list[str]:
         """The distinct URLs, in order. Links within the page itself lead nowhere new."""
-        distinct = dict.fromkeys([reference.partition("#")[0] for reference in references])
+        distinct = dict.fromkeys([each.partition("#")[0] for each in references if each[:1] != "#"])
         distinct.pop("", None)
         # One character over the limit is enough to refuse a URL by.
         return list(dict.fromkeys([url[: MAX_URL_LENGTH + 1] for url in map(self.locate, distinct) if url]))

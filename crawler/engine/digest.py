@@ -173,16 +173,15 @@ class _BodyReader:
     def _read_page(self, data: bytes, charset: str | None) -> list[tuple[str, str]]:
         contents = self._contents
         document = html.parse_html(data, charset, xhtml=contents.media_type == XHTML)
-        base = Base.of_page(document, self._url)
-        found = html.references(document, requisites=self._recipe.requisites)
-        contents.links = self._locate(base, found[html.Use.LINK])
-        contents.nofollow_links = self._locate(base, found[html.Use.NOFOLLOW_LINK])
-        contents.requisites = self._locate(base, found[html.Use.REQUISITE])
+        found = html.survey(document, requisites=self._recipe.requisites)
+        base = Base.of_page(document, self._url) if found.has_base else Base(self._url, document.encoding)
+        contents.links = self._locate(base, found.links)
+        contents.nofollow_links = self._locate(base, found.nofollow_links)
+        contents.requisites = self._locate(base, found.requisites)
         contents.title = html.title_of(document)
-        metas = list(html.metas(document))
         if not contents.links and html.needs_script(document):
             contents.marks |= Mark.NEEDS_SCRIPT
-        return metas
+        return found.metas
 
     def _read_sitemap(self, body: Iterator[bytes]) -> None:
         contents = self._contents

@@ -18,7 +18,8 @@ from crawler.errors import JobError
 from crawler.model import Response
 from crawler.units import MIB
 
-BACKLOG = 48  # orders that may wait for one worker; past that, this process does its share
+BACKLOG = 32  # orders that one worker is given at a time
+LONG_LINE = 64  # responses that may wait for a worker before this process does its share
 LOAD = 0.015  # seconds of digesting within half a second that make workers worth their start-up
 HEAVY_TIMEOUT = 300
 
@@ -93,18 +94,21 @@ class Digester:
         self._wanted = workers
         self._workers: list[Worker] = []
         self._starting: list[asyncio.Task[None]] = []
+        self._line: deque[asyncio.Future[None]] = deque()
+        self._is_helping = False
         self._heavy: Worker | None = None
         self._heavy_turn = asyncio.Lock()
         self._load, self._load_since = 0.0, 0.0
 
     async def digest(self, response: Response, role: int, *, alone: bool) -> Digest:
         """`alone` says that nothing else is in flight, so that handing the work over would only delay it."""
-        worker = None if alone else min(self._workers, key=lambda each: len(each.waiting), default=None)
+        worker = None
         try:
             if response.body.size > HEAVY:
                 # Hashing and compressing release the interpreter lock, so a thread does for downloads.
                 return await asyncio.to_thread(digest, response, role, self.recipe, light=True)
-            if worker is None or len(worker.waiting) >= BACKLOG:
+            worker = await self._free_worker() if self._workers and not alone else None
+            if worker is None:
                 return self._digest_here(response, role, alone)
             return _unwrap(await worker.ask((response, role, True)))
         except WorkerDiedError:
@@ -113,7 +117,42 @@ class Digester:
             raise
         except Exception:  # too heavy, or a page that trips a parser, which must not end the crawl
             pass
+        finally:
+            self._call_next()
         return await self._digest_apart(response, role)
+
+    async def _free_worker(self) -> Worker | None:
+        """Waits in line for one. None means that the line is long, and this process should do the work.
+
+        Answers come in waves. Digesting a whole wave here would stall the loop, and so starve the workers.
+        """
+        if self._line or not self._least_busy():
+            self._line.append(turn := asyncio.get_running_loop().create_future())
+            if len(self._line) > LONG_LINE and not self._is_helping:
+                self._help()
+            await turn
+        return self._least_busy()
+
+    def _least_busy(self) -> Worker | None:
+        worker = min(self._workers, key=lambda each: len(each.waiting), default=None)
+        return worker if worker and len(worker.waiting) < BACKLOG else None
+
+    def _call_next(self) -> None:
+        if self._least_busy() or not self._workers:
+            self._call_first()
+
+    def _call_first(self) -> None:
+        while self._line:
+            if not (turn := self._line.popleft()).cancelled():
+                return turn.set_result(None)
+        return None
+
+    def _help(self) -> None:
+        """One response in each round of the loop, for as long as the line is long."""
+        self._is_helping = len(self._line) > LONG_LINE
+        if self._is_helping:
+            self._call_first()
+            asyncio.get_running_loop().call_soon(self._help)
 
     def _digest_here(self, response: Response, role: int, alone: bool) -> Digest:
         began = time.perf_counter()

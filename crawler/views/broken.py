@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from crawler.discover import html, sitemaps
 from crawler.discover.css import decode_css
-from crawler.discover.formats import TEXT_REWRITERS, Format, charset_of, format_of
+from crawler.discover.formats import TEXT_REWRITERS, XHTML, Format, charset_of, format_of
 from crawler.discover.links import Base
 from crawler.model import Capture, Role, State
 from crawler.store.urls import listed
@@ -66,9 +66,10 @@ def _links_in(job: Snapshot, capture: Capture, role: int) -> Iterator[str]:
         return
     references: list[str] = []
     if kind is Format.HTML:
-        document = html.parse_html(data, charset)
+        document = html.parse_html(data, charset, xhtml=capture.media_type == XHTML)
         base = Base.of_page(document, capture.url)
-        references = [each for found in html.references(document, requisites=True).values() for each in found]
+        found = html.survey(document, requisites=True)
+        references = found.links + found.nofollow_links + found.requisites
     elif kind in TEXT_REWRITERS:
         TEXT_REWRITERS[kind](decode_css(data, charset), references.append)
     elif sitemaps.looks_like_sitemap(data, named=bool(role & Role.SITEMAP)):

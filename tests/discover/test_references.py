@@ -6,8 +6,11 @@ from hypothesis import strategies as st
 
 from crawler.discover import html
 from crawler.discover.css import decode_css, rewrite_css
+from crawler.discover.links import Base
 from crawler.discover.scripts import rewrite_imports, rewrite_manifest
 from crawler.discover.svg import rewrite_svg
+from crawler.discover.traps import without_session_id
+from crawler.urls import resolve
 
 
 def found(rewrite, text):
@@ -19,7 +22,7 @@ def found(rewrite, text):
 
 
 def requisites(markup):
-    return html.references(html.parse_html(markup.encode(), "utf-8"), requisites=True)[html.Use.REQUISITE]
+    return html.survey(html.parse_html(markup.encode(), "utf-8"), requisites=True).requisites
 
 
 @pytest.mark.parametrize(
@@ -114,3 +117,14 @@ def test_css_yields_just_its_references_and_any_replacement_reads_back(rules):
     rewritten = rewrite_css(css, lambda _: next(remaining))
     assert found(rewrite_css, rewritten) == replacements
     assert all(decoy in rewritten for decoy, *_ in rules)
+
+
+@given(
+    st.sampled_from(
+        ["http://a.test/", "http://a.test/x/y?q=/z", "https://u:p@a.test/d/", "http://a.test/(S(" + "a" * 24 + "))/"]
+    ),
+    st.text("ab1_.-/:?%", max_size=6),
+)
+def test_the_short_cuts_in_resolving_a_link_change_nothing(base, reference):
+    url = resolve(reference, base)
+    assert Base(base).locate(reference) == (url and without_session_id(url))
