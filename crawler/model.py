@@ -278,4 +278,4 @@ class Ending(StrEnum):
     MAX_TIME = "max-time"
     MIN_FREE = "min-free"
     STOPPED = "stopped"
-    LOST = "lost"  # killed, or cut off from the database
+    LOST = "lost"  # killed, cut off from the database, or overtaken by a new command

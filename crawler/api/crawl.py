@@ -133,10 +133,9 @@ class Crawl:
         result = self.start()
         try:
             return result.result()
-        except KeyboardInterrupt:
+        finally:  # also after Ctrl-C, or whatever else a signal handler raises
             self.stop()
             wait([result])
-            raise
 
     def __await__(self) -> Generator[Any, None, Summary]:
         return self._awaited().__await__()
@@ -150,7 +149,9 @@ class Crawl:
 
     async def __aiter__(self) -> AsyncIterator[Page]:
         """Pages and linked documents, once they are stored. A slow reader slows the crawl."""
-        feed = self._runner.hooks.reader = PageFeed()
+        feed = PageFeed()
+        if not self._thread:
+            self._runner.hooks.reader = feed
         result = self.start()
         running = asyncio.wrap_future(result)
         try:

@@ -17,6 +17,7 @@ from crawler.engine.journal import REMEMBERED_PAYLOADS, Batch, Entry
 from crawler.engine.opening import OpenJob
 from crawler.engine.workers import Digester
 from crawler.engine.writer import Writer
+from crawler.errors import StoreLostError
 from crawler.fetch.client import Client
 from crawler.fetch.cookies import Cookies
 from crawler.model import Ending, Now, Role, State, Visit
@@ -91,6 +92,8 @@ class Crawl:
         while True:
             if writing.done():
                 writing.result()
+            if self.gate.in_flight and not self.may_send():  # others are about to take these hosts over
+                raise StoreLostError("The database has stopped answering.")
             now = self._clock.now()
             if ending := self._limit_reached(now):
                 return ending
@@ -101,7 +104,7 @@ class Crawl:
             if next_arrival <= now.mono:
                 self.writer.poke(hurry=True)
                 next_arrival = math.inf
-            wake_at = min(next_turn, next_arrival, self._deadline, now.mono + MINUTE)
+            wake_at = min(next_turn, next_arrival, self._deadline, now.mono + (1 if self.gate.in_flight else MINUTE))
             await self._clock.sleep(wake_at - self._clock.now().mono, self.gate.wake_up)
 
     def _limit_reached(self, now: Now) -> Ending | None:
@@ -109,11 +112,13 @@ class Crawl:
         elsewhere = self.writer.elsewhere
         if self.is_stopping:
             return Ending.STOPPED
+        if elsewhere.has_new_orders:
+            return Ending.LOST
         if now.mono >= self._deadline:
             return Ending.MAX_TIME
         if settings.max_bytes is not None and run.bytes + elsewhere.bytes >= settings.max_bytes:
             return Ending.MAX_BYTES
-        if outage.since is not None and now.mono - outage.since > settings.max_wait:
+        if outage.has_lasted(settings.max_wait, now.mono):
             return Ending.NO_NETWORK
         if (
             settings.max_pages

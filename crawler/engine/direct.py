@@ -38,22 +38,23 @@ class DirectGate:
     async def close(self) -> None:
         self._loop.cancel()
         await asyncio.wait([self._loop])
+        self._fail_all(FetchError("The client was closed."))
         await self.gate.stop(0)
         await self._client.close()
 
     async def _run(self) -> None:
-        cause = None
         try:
             while True:
                 wait = self.gate.dispatch() - self._clock.now().mono
                 await self._clock.sleep(min(wait, MINUTE), self.gate.wake_up)
         except Exception as error:
-            cause = error
-        finally:
-            futures: list[asyncio.Future[Any]] = [*self._visits.values(), *itertools.chain(*self._copies.values())]
-            for future in futures:
-                if not future.done():
-                    future.set_exception(cause or FetchError("The client was closed."))
+            self._fail_all(error)
+
+    def _fail_all(self, error: Exception) -> None:
+        futures: list[asyncio.Future[Any]] = [*self._visits.values(), *itertools.chain(*self._copies.values())]
+        for future in futures:
+            if not future.done():
+                future.set_exception(error)
 
     async def visit(self, url: str, *, typed: bool) -> Visit:
         """The URL's final outcome, after any retries."""
@@ -62,6 +63,7 @@ class DirectGate:
         future: asyncio.Future[Visit] = asyncio.get_running_loop().create_future()
         self._visits[task.id] = future
         site.queue.append(task)
+        host.health.error = None  # each caller gets at least one try, also after a long outage
         self._review(host)
         try:
             return await future
@@ -135,8 +137,9 @@ class DirectGate:
         turn = host.plan(now)
         wait = turn.at - now.mono if turn else 0.0
         is_late = wait > max(settings.max_wait, settings.delay + 0.1)
+        is_cut_off = host.health.error and self.gate.scheduler.outage.has_lasted(settings.max_wait, now.mono)
         for site in list(host.sites.values()):
-            if (site.queue or site.errands) and (is_late or host.health.aside or site.is_aside):
+            if (site.queue or site.errands) and (is_late or is_cut_off or host.health.aside or site.is_aside):
                 why = record_of(host, turn, settings, now).why
                 self._give_up(site, f"{why}; its turn is in {show_duration(wait)}" if is_late else why)
         host.health.aside = False  # the next caller may try again

@@ -83,13 +83,13 @@ async def open_job(
 ) -> AsyncIterator[OpenJob]:
     """`lost` is the run that this one takes up, after the database was lost."""
     folder = request.folder
-    values = folder.saved_values() | dict(request.values)
-    settings = lost.settings if lost else Settings.layered(values)
-    check_settings(settings)
     store = await folder.open_store()
     try:
         async with store.transaction():
             await store.team.pause_others()
+            values = folder.saved_values() | dict(request.values)
+            settings = Settings.layered(values)
+            check_settings(settings)
             clock.set_by(await store.team.shared_time())
             await store.team.bury_dead(clock.now().utc, lost.run.id if lost else None)
             if lost or request.intent is Intent.JOIN:
@@ -117,6 +117,7 @@ async def _lead(
     """All that a worker leaves to the command that starts a run. Returns the credentials and the pass."""
     logins, has_new_seeds = await _take_seeds(store, request, settings)
     credentials = await _credentials(store, request, settings, logins)
+    await meta.put(store, "openings", 1 + await meta.get(store, "openings", 0))
     if settings.cookies:
         await meta.put(store, "cookies", True)
     if request.view:

@@ -12,10 +12,12 @@ from crawler.engine.crawl import Crawl, Hooks
 from crawler.engine.opening import Intent, OpenJob, Request, open_job
 from crawler.errors import StoreLostError, UsageError
 from crawler.model import Ending
+from crawler.store.passes import LAST_PASS, Pass
 from crawler.store.recovery import mend_warcs
 from crawler.units import MINUTE
 
 JOIN_WAIT = MINUTE  # for a worker that starts before its job is created
+PASS_WAIT = 10.0  # and for one that starts before the next pass does
 
 
 def _new_loop() -> asyncio.AbstractEventLoop:
@@ -56,19 +58,28 @@ class Runner:
         """Workers are often started together with the crawl that they join, and with its database."""
         folder, deadline, said = self._request.folder, time.monotonic() + JOIN_WAIT, False
         if self._request.intent is not Intent.JOIN:
-            return
+            return None
         while time.monotonic() < deadline and not self._stopped.is_set():
             if folder.database.exists():
                 raise UsageError(f"The job in {folder.path} keeps its state in SQLite, so no worker can join it.")
             try:
                 if folder.store_file.exists() and folder.exists():
-                    return
+                    return self._wait_for_pass()
                 reason = f"There is no job in {folder.path} yet. Workers need the folder of `crawler crawl --store`."
             except StoreLostError as error:
                 reason = str(error)
             if not said:
                 self._say(f"{reason} Waiting for up to a minute.")
             said = True
+            self._stopped.wait(0.2)
+        return None
+
+    def _wait_for_pass(self) -> None:
+        deadline = time.monotonic() + PASS_WAIT
+        while time.monotonic() < deadline and not self._stopped.is_set():
+            with self._request.folder.reading() as reader:
+                if next(reader.rows(Pass, LAST_PASS)).finished_at is None:
+                    return
             self._stopped.wait(0.2)
 
     def run(self, clock: Clock) -> Ending:
@@ -78,7 +89,9 @@ class Runner:
             self._loop = runner.get_loop()
             while True:
                 try:
-                    return runner.run(self._attempt(clock, started))
+                    if (ending := runner.run(self._attempt(clock, started))) is not Ending.LOST:
+                        return ending
+                    self._job = None
                 except StoreLostError as error:
                     if self._job is None or not self._may_try_again(error, self._job):
                         raise

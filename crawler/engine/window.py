@@ -213,4 +213,10 @@ class Window:
 
     def everyone(self, now: Now) -> list[HostRecord]:
         """The records of all active hosts, for the end of a run."""
-        return [record_of(host, host.plan(now), self._settings, now) for host in self.hosts.values()]
+        records = []
+        for host in self.hosts.values():
+            record = record_of(host, host.plan(now), self._settings, now)
+            # Its buffers may be empty only because the run has stopped filling them.
+            is_unsure = record.due_at is None and not self._may_leave(host)
+            records.append(replace(record, due_at=now.utc) if is_unsure else record)
+        return records

@@ -41,6 +41,9 @@ class Outage:
             self.since = self._first_failure
             self.probing(now)
 
+    def has_lasted(self, seconds: float, now: float) -> bool:
+        return self.since is not None and now - self.since > seconds
+
     def probing(self, now: float) -> None:
         if self.since is not None:
             least, most = PROBE_GAPS

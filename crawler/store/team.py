@@ -17,6 +17,7 @@ class Elsewhere(NamedTuple):
     bytes: int = 0
     is_busy: bool = False
     next_due: float = math.inf  # UTC
+    has_new_orders: bool = False  # a command has opened the job since, perhaps with a new pass or new settings
 
 
 class Team(Protocol):

@@ -112,3 +112,22 @@ def test_dry_run_fetches_only_robots_txt_and_writes_nothing(web):
     ]
     assert [hit.path for hit in site.hits] == ["/robots.txt"]
     assert not web.job.exists()
+
+
+async def test_a_lost_network_fails_after_max_wait_and_its_return_is_noticed(web, client_for):
+    is_lost = False
+    sites = [web.site({"*": lambda hit: Reply(hang_up=True) if is_lost else page()}) for _ in range(2)]
+    client = client_for(max_wait="2m")
+    await asyncio.gather(*(client.get(site.url()) for site in sites))
+    is_lost = True
+    results = await asyncio.gather(*(client.get(site.url("/a")) for site in sites), return_exceptions=True)
+    assert [type(each) for each in results] == [FetchError] * 2
+    is_lost = False
+    assert (await client.get(sites[0].url("/a"))).status == 200
+
+
+async def test_closing_fails_the_calls_that_wait(web, client_for):
+    site = web.site({"/": page()})
+    client = client_for()
+    results = await asyncio.gather(client.get(site.url()), client.close(), return_exceptions=True)
+    assert isinstance(results[0], FetchError)

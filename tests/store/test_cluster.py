@@ -10,7 +10,7 @@ import pytest
 from crawler.model import State
 from tests.support.postgres import PASSWORD, Postgres, postgres_programs
 from tests.support.processes import wait_until
-from tests.support.web import ANY, fan, most_at_once, page, redirect, text
+from tests.support.web import ANY, fan, in_turn, most_at_once, page, redirect, text
 
 GAP, PAGES = 0.4, 12
 
@@ -67,13 +67,15 @@ def freeze(process, web):
     process.send_signal(signal.SIGCONT)
 
 
-@pytest.mark.parametrize("fault", ["none", "kill", "freeze", "restart"])
+@pytest.mark.parametrize("fault", ["none", "stop", "kill", "freeze", "restart"])
 def test_a_team_crawls_everything_and_nothing_too_soon(web, server, start_team, fault):
     sites = ring(web)
     processes = list(start_team("mirror", *sites[::3], "--scope", "any"))
     wait_until(lambda: any(site.paths for site in sites) and runs_with_captures(web) == 3)
     if fault == "kill":
         processes.pop().kill()
+    elif fault == "stop":
+        processes.pop().terminate()
     elif fault == "freeze":
         freeze(processes[-1], web)
     elif fault == "restart":
@@ -104,6 +106,27 @@ def test_the_team_shares_one_servers_limit_and_one_page_limit(web, start_team):
     starts = sorted(hit.start for site in sites for hit in site.hits)[-60:]  # once all three have joined
     assert all(ninth - first >= 0.5 for first, ninth in zip(starts, starts[8:], strict=False))
     assert 80 <= web.open().progress().captured <= 80 + 16  # what the others fetch in a second
+
+
+def test_a_crawl_that_stops_in_mid_request_leaves_its_host_to_a_worker(web, server):
+    site = web.site({"/": in_turn(page(takes=600), page())})
+    with subprocess.Popen(web.command("crawl", site)) as lead:
+        wait_until(lambda: site.paths)
+        lead.terminate()
+    assert web.run("worker", "--out", web.job).returncode == 0
+    assert web.open().progress().urls == {State.FETCHED: 1}
+
+
+def test_a_live_worker_takes_up_the_settings_of_a_new_command(web, server):
+    sites = [web.site(fan(15), f"{ANY}Crawl-delay: 0.3") for _ in range(8)]
+    with subprocess.Popen(web.command("crawl", *sites)) as lead:
+        wait_until(lambda: sites[0].paths)
+        lead.terminate()
+    with subprocess.Popen(web.command("worker", "--out", web.job)) as worker:
+        wait_until(lambda: len(sites[0].paths) > 2)
+        assert web.run("resume", web.job, "--user-agent", "newbot").returncode == 0
+    assert worker.returncode == 0
+    assert {site.hits[-1].headers["user-agent"] for site in sites} == {"newbot"}
 
 
 def test_mistakes_are_named_without_the_password(web, server, monkeypatch):

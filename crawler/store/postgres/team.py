@@ -30,6 +30,7 @@ SLOTS = 1024
 LEASE = 15.0  # seconds, by the database's clock
 MARGIN = 3.0  # sending stops this long before the lease ends
 _LINKS_AT_ONCE = 5000
+_OPENINGS = "SELECT value FROM meta WHERE key = 'openings'"
 
 TEAM_TABLES = f"""
     CREATE TABLE workers (run BIGINT PRIMARY KEY, lease_until TIMESTAMPTZ NOT NULL);
@@ -67,6 +68,7 @@ class PostgresTeam:
         self._slots: frozenset[int] = frozenset()
         self._renewed = (-math.inf, -math.inf)  # on both clocks, since a sleeping machine stops one
         self._balanced_at = -math.inf
+        self._openings = ""
 
     @asynccontextmanager
     async def under_lease(self) -> AsyncIterator[None]:
@@ -121,7 +123,7 @@ class PostgresTeam:
     async def join(self, run: int) -> None:
         await self._store.execute(f"INSERT INTO workers VALUES ($1, clock_timestamp() + interval '{LEASE} s')", run)
         await self._store.script(_WORKING)
-        self.run = run
+        self.run, self._openings = run, await self._store.value(_OPENINGS)
 
     async def rebalance(self, now: float) -> bool:
         """Each worker aims at an equal number of slots. One is given up once its hosts have left."""
@@ -169,13 +171,13 @@ class PostgresTeam:
 
     async def elsewhere(self, session: int, *, in_detail: bool) -> Elsewhere:
         """One statement, so that work on its way from one worker to another is seen in one of the places."""
-        [(pages, size, is_busy, next_due)] = await self._store.fetch(
-            tuple[int, int, bool, float | None],
-            """SELECT COALESCE(sum(pages), 0), COALESCE(sum(bytes), 0),
+        [(pages, size, is_busy, next_due, openings)] = await self._store.fetch(
+            tuple[int, int, bool, float | None, str],
+            f"""SELECT COALESCE(sum(pages), 0), COALESCE(sum(bytes), 0),
                 NOT $3 OR EXISTS (SELECT 1 FROM hosts WHERE owner IS NOT NULL) OR EXISTS (SELECT 1 FROM handovers)
                     OR EXISTS (SELECT 1 FROM urls WHERE reread) OR EXISTS (SELECT 1 FROM origins WHERE news),
-                (SELECT min(due_at) FROM hosts WHERE owner IS NULL AND due_at IS NOT NULL)
+                (SELECT min(due_at) FROM hosts WHERE owner IS NULL AND due_at IS NOT NULL), ({_OPENINGS})
             FROM runs WHERE session = $1 AND id <> $2""",
             *(session, self.run, in_detail),
         )
-        return Elsewhere(pages, size, is_busy, math.inf if next_due is None else next_due)
+        return Elsewhere(pages, size, is_busy, math.inf if next_due is None else next_due, openings != self._openings)
