@@ -27,7 +27,7 @@ def _locate(reference: str, base: str | None) -> str | None:
     return url and without_session_id(url)
 
 
-_locate_again = lru_cache(20_000)(_locate)  # pages of one folder mostly hold the same links
+_locate_again = lru_cache(10_000)(_locate)  # pages of one folder mostly hold the same links
 
 
 class Base:

@@ -67,7 +67,7 @@ class Echoes:
     """Notices a server that answers with the same page however deep the folder."""
 
     def __init__(self) -> None:
-        self._seen: Lru[int, bool] = Lru(50_000)
+        self._seen: Lru[int, bool] = Lru(20_000)
 
     def add(self, url: str, digest: str) -> bool:
         """Note a capture. Returns whether its body was already captured in two folders above its own."""

@@ -49,7 +49,7 @@ class Admission:
         self._new_seeds: list[str] = []
         self._sitemaps: list[tuple[str, tuple[str, ...]]] = []
         # For each kind of route, the least depth at which a URL has been offered.
-        self._offered: dict[tuple[int, Refusal | None], Lru[str, int]] = defaultdict(lambda: Lru(60_000))
+        self._offered: dict[tuple[int, Refusal | None], Lru[str, int]] = defaultdict(lambda: Lru(30_000))
         self._domains: Lru[str, DomainSeeds] = Lru(50_000)
 
     @property

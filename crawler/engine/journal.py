@@ -24,7 +24,7 @@ from crawler.version import VERSION
 from crawler.warc.files import WarcFile
 from crawler.warc.records import revisit_record, warcinfo_record
 
-REMEMBERED_PAYLOADS = 20_000
+REMEMBERED_PAYLOADS = 10_000
 _GOOD = (State.FETCHED, State.REDIRECTED)
 
 

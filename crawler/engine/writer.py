@@ -62,6 +62,11 @@ class Writer:
         return is_behind or self._admission.has_work or self.window.has_work or self.journal.can_seal
 
     @property
+    def _is_all_quiet(self) -> bool:
+        """No request is in flight or planned, so waiting would gather nothing more."""
+        return not self._gate.in_flight and self._gate.scheduler.next_time == math.inf
+
+    @property
     def _has_backlog(self) -> bool:
         return self._has_seeds or self._outlook.has_rereads or self._outlook.has_news
 
@@ -95,7 +100,7 @@ class Writer:
                     await nap(self._store.team.poll_every, self._work)
                     self._is_awake = True
                 if not self._hurry.is_set() and not self._outlook.has_rereads:
-                    await nap(0 if self._closing else REST, self._hurry)
+                    await nap(0 if self._closing or self._is_all_quiet else REST, self._hurry)
                 self._is_awake = True
         finally:
             await self.journal.wait()
@@ -139,7 +144,8 @@ class Writer:
         # A batch that finished its sync during this cycle has yet to be committed.
         if not self.journal.can_seal or (not synced and self.journal.synced()):
             return False
-        is_time = self._must_sync or self._closing or self.journal.lag > SYNC_EVERY
+        is_last = self._closing or (self._is_all_quiet and not self.window.has_work)
+        is_time = self._must_sync or is_last or self.journal.lag > SYNC_EVERY
         self._must_sync = False
         return is_time
 

@@ -39,7 +39,7 @@ _CREATE = f"""
 _SET_UP = """
     PRAGMA journal_mode = WAL;
     PRAGMA synchronous = NORMAL;
-    PRAGMA cache_size = -24000;
+    PRAGMA cache_size = -12000;
     PRAGMA wal_autocheckpoint = 10000;
     PRAGMA journal_size_limit = 64000000;"""
 
