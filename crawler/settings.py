@@ -220,6 +220,11 @@ class Settings:
         return cls(**{name: value for layer in layers for name, value in layer.items()})
 
     @property
+    def patience(self) -> float:
+        """The longest wait for a turn. The user's own delay is no reason to give up."""
+        return max(self.max_wait, self.delay + 0.1)
+
+    @property
     def spare_cores(self) -> int:
         """How many extra processes to start when there is enough work."""
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

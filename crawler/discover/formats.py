@@ -1,7 +1,7 @@
 """Which kind of document a body is, and so how its references are read."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from enum import Enum, auto
 
 from crawler.discover.css import Replace, rewrite_css
@@ -43,6 +43,11 @@ TEXT_REWRITERS: dict[Format, Callable[[str, Replace], str]] = {
     Format.SVG: rewrite_svg,
     Format.MANIFEST: rewrite_manifest,
 }
+
+
+def content_type_of(headers: Mapping[str, str]) -> str:
+    """Where a response has several, the last counts."""
+    return headers.get("content-type", "").rpartition("\n")[2]
 
 
 def media_type_of(content_type: str | None, start: bytes = b"") -> str:

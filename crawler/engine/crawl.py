@@ -138,7 +138,7 @@ class Crawl:
         if writer.window.hosts or not self.is_idle or writer.elsewhere.is_busy:
             return None
         next_due = self._next_due(now)
-        if next_due < math.inf and next_due - now.mono <= writer.window.patience:
+        if next_due < math.inf and next_due - now.mono <= self._settings.patience:
             return None
         if writer.wants_requisites_only:
             return Ending.MAX_PAGES

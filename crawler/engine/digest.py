@@ -12,7 +12,15 @@ from msgspec import Struct
 
 from crawler.discover import html, sitemaps
 from crawler.discover.css import decode_css
-from crawler.discover.formats import TEXT_REWRITERS, XHTML, Format, charset_of, format_of, media_type_of
+from crawler.discover.formats import (
+    TEXT_REWRITERS,
+    XHTML,
+    Format,
+    charset_of,
+    content_type_of,
+    format_of,
+    media_type_of,
+)
 from crawler.discover.links import Base
 from crawler.model import REDIRECTS, Blob, Mark, Response, Role
 from crawler.robots.directives import read_directives
@@ -104,7 +112,7 @@ def read_contents(
     *,
     light: bool = False,
 ) -> Contents:
-    content_type = headers.get("content-type", "").rpartition("\n")[2]
+    content_type = content_type_of(headers)
     contents = Contents(media_type_of(content_type))
     metas: Iterable[tuple[str, str]] = ()
     if status in REDIRECTS and (location := headers.get("location")):

@@ -136,7 +136,7 @@ class DirectGate:
         now, settings = self._clock.now(), self._settings
         turn = host.plan(now)
         wait = turn.at - now.mono if turn else 0.0
-        is_late = wait > max(settings.max_wait, settings.delay + 0.1)
+        is_late = wait > settings.patience
         is_cut_off = host.health.error and self.gate.scheduler.outage.has_lasted(settings.max_wait, now.mono)
         for site in list(host.sites.values()):
             if (site.queue or site.errands) and (is_late or is_cut_off or host.health.aside or site.is_aside):

@@ -40,10 +40,8 @@ class Window:
     def __init__(self, job: OpenJob, gate: Gate, admission: Admission) -> None:
         settings = job.settings
         self.hosts = gate.scheduler.hosts
-        # The user's own delay is no reason to end a run.
-        self.patience = max(settings.max_wait, settings.delay + 0.1)
         self._max_rank = ANY_RANK
-        self._distant = min(DISTANT, self.patience)
+        self._distant = min(DISTANT, settings.patience)
         self._settings, self._gate, self._admission = settings, gate, admission
         self._store, self._run = job.store, job.run.id
         self._queues: dict[str, _Queue] = defaultdict(_Queue)

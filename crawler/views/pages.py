@@ -7,7 +7,7 @@ from functools import cached_property
 from turbohtml import Document
 
 from crawler.discover.css import decode_css
-from crawler.discover.formats import XHTML, Format, charset_of, format_of
+from crawler.discover.formats import XHTML, Format, charset_of, content_type_of, format_of
 from crawler.discover.html import parse_html
 from crawler.errors import JobError
 from crawler.model import Capture, Mark, Role
@@ -82,7 +82,7 @@ class Page:
 
     @property
     def _charset(self) -> str | None:
-        return charset_of(self.headers.get("content-type", "").rpartition("\n")[2])
+        return charset_of(content_type_of(self.headers))
 
 
 def signals_of(capture: Capture) -> tuple[str, ...]:

@@ -7,9 +7,9 @@ from msgspec import Struct
 from msgspec.structs import astuple
 
 from crawler.model import Mark, State
-from crawler.store import meta
 from crawler.store.passes import LAST_RUN, Run
 from crawler.store.protocol import Reader
+from crawler.store.seeds import UNPLANTED
 from crawler.views.hosts import HostStatus, slowest_hosts
 from crawler.views.snapshot import Snapshot
 
@@ -67,8 +67,7 @@ def progress_of(job: Snapshot, hosts: int = 8, slowest: list[HostStatus] | None 
         urls[state] += count
         pages[state] += count * is_page
         marks.update({name: count for name, bit in _MARKS.items() if bits & bit})
-    unplanted = "SELECT count(*) FROM seeds WHERE id > $1 AND typed AND url IS NOT NULL"
-    seeds = reader.value(unplanted, meta.read(reader, "planted", 0))
+    seeds = reader.value(f"SELECT count(*) {UNPLANTED}")
     for counts in (urls, pages):
         counts[State.QUEUED] += seeds
     slowest = slowest_hosts(job, hosts) if slowest is None else slowest

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from crawler.discover.formats import XHTML, Format, format_of
+from crawler.discover.formats import XHTML, Format, content_type_of, format_of
 from crawler.discover.links import Base
 from crawler.model import Capture
 from crawler.schedule.answers import parse_http_date
@@ -75,7 +75,7 @@ class Copier:
             return Receipt(path, self._disk.put(path, chain([start], self._capped(body, capture)), modified))
         marks: set[int] = set()
         replacer = partial(self._linker.replacer, path=path, marks=marks)
-        content_type = stored.headers.get("content-type", "").rpartition("\n")[2]
+        content_type = content_type_of(stored.headers)
         if kind is Format.HTML:
             is_xhtml = capture.media_type == XHTML
             new = convert_page(b"".join([start, *body]), content_type, capture.url, replacer, xhtml=is_xhtml)
