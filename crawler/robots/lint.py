@@ -8,8 +8,9 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from crawler.robots.lines import SIZE_LIMIT, Field, Line, decode, product_token, read_lines
-from crawler.robots.pace import parse_delay, parse_rate, parse_window
+from crawler.robots.pace import parse_delay, parse_rate
 from crawler.robots.parse import Group, RobotsTxt
+from crawler.robots.windows import parse_times
 
 _LONG_LINE = 2048
 _RULES = (Field.ALLOW, Field.DISALLOW)
@@ -19,6 +20,7 @@ _READ_BY_OTHERS = ("host", "clean-param", "comment", "robot-version", "license")
 _HTML = re.compile(r"<(?:!doctype\s+html|html|head|body)\b", re.IGNORECASE)
 _FULL_URL = re.compile(r"https?://[^/]*", re.IGNORECASE)
 _NEXT_PATH = re.compile(r"\s*,\s*(?=[/*])|,\s+|\s+(?=/)")
+_RATE_WITH_TIME = re.compile(r"[\s,;(](?:\d[\d:.]*+\s*+(?:[ap]\.?m|[-–—]|to)|noon|midnight)", re.IGNORECASE)
 _ROBOT_NAME = re.compile(r"[\w .-]*(?:bot|crawler|spider|slurp|archiver)[\w .-]*(?:/[\d.]+)?", re.IGNORECASE)
 
 Mistake = tuple[str, str, str]  # its kind, the problem and the mend
@@ -110,15 +112,28 @@ def _pacing(field: Field, value: str) -> Iterator[Mistake]:
     ignored = "cannot be read, so it is ignored."
     if field is Field.CRAWL_DELAY and parse_delay(value) is None:
         yield "unreadable", f"The delay {ignored}", 'Give seconds, as in "Crawl-delay: 10".'
-    elif field is Field.VISIT_TIME and not all(map(parse_window, re.split("[,;]", value.strip(",;")))):
-        yield "unreadable", f"A time {ignored}", 'Give a span in UTC, as in "Visit-time: 0600-0845".'
+    elif field is Field.VISIT_TIME:
+        yield from _visit_time(value)
     elif field is Field.REQUEST_RATE:
         rate = parse_rate(value)
         if rate is None:
             yield "unreadable", f"The rate {ignored}", 'Give requests and seconds, as in "Request-rate: 1/5".'
-        elif rate.window is None and re.search(r"/\s*[\d.,]*\s*[a-z]*[\s,;]+\d+[^\s]*\s*[-–—t]", value, re.I):
-            mend = 'Give a span in UTC, as in "Request-rate: 1/5 2100-0529".'
-            yield "unreadable", "The rate's time of day cannot be read, so it holds all day.", mend
+        elif rate.window is None and _RATE_WITH_TIME.search(value):
+            mend = 'Give one span in UTC, as in "Request-rate: 1/5 2100-0529".'
+            kind = "ambiguous" if parse_times(value).is_ambiguous else "unreadable"
+            yield kind, f"The rate's time of day is {kind}, so the rate holds all day.", mend
+
+
+def _visit_time(value: str) -> Iterator[Mistake]:
+    windows, is_ambiguous, is_whole = parse_times(value)
+    taken = f"we visit only {', '.join(map(str, windows[:5]))} UTC."
+    mend = 'Give a span in UTC, as in "Visit-time: 0600-0845".'
+    if not windows:
+        yield "unreadable", "The time cannot be read, so it is ignored.", mend
+    elif not is_whole:
+        yield "unreadable", f"Part of the line cannot be read. By the rest, {taken}", mend
+    elif is_ambiguous:
+        yield "ambiguous", f"The time can be read in several ways, and {taken}", mend
 
 
 def _before_any_agent(lines: list[Line]) -> Iterator[Finding]:

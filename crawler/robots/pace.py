@@ -9,35 +9,16 @@ from functools import cached_property
 from typing import Self
 
 from crawler.robots.lines import Field, Line
+from crawler.robots.windows import MINUTES_A_DAY, Window, parse_times
 from crawler.units import DAY, MINUTE, parse_duration
 
-MINUTES_A_DAY = DAY // MINUTE
 LONGEST = 1e9  # seconds, about 30 years: keeps absurd numbers within what dates can hold
 
-_CLOCK = r"(\d{1,2}?)(?:[:.]?(\d\d))?(?::\d\d)?"
-_WINDOW = re.compile(rf"{_CLOCK}\s*(?:[-–—]|to)\s*{_CLOCK}(?:\s*(?:utc|gmt|ut|z))?", re.I | re.ASCII)
 _NUMBER = r"(?:\d++(?:[.,]\d++)?|[.,]\d++)(?:e\d{1,3})?"
 _DELAY = re.compile(rf"[\"'+=:\s]*+({_NUMBER})\s*+([a-z]*+)", re.I | re.ASCII)
 _RATE = re.compile(
     rf"({_NUMBER})(?:\s*+(?:pages?|requests?))?\s*+(?:/|per)\s*+({_NUMBER})?\s*+([a-z]*+)(.*)", re.I | re.A
 )
-
-
-@dataclass(frozen=True, slots=True)
-class Window:
-    """A daily span in UTC, as minutes since midnight. It wraps when `last < first`."""
-
-    first: int
-    last: int
-
-    def spans(self) -> list[range]:
-        # Sites write 0530-2059 beside 2100-0529, so the last minute is inside.
-        if self.first <= self.last:
-            return [range(self.first, self.last + 1)]
-        return [range(self.first, MINUTES_A_DAY), range(self.last + 1)]
-
-    def __str__(self) -> str:
-        return "-".join(f"{minute // 60:02}:{minute % 60:02}" for minute in (self.first, self.last))
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,28 +37,14 @@ def _seconds(number: str, unit: str = "") -> float:
     return min(float(number.replace(",", ".")) * (parse_duration(f"1{unit}") or 1), LONGEST)
 
 
-def parse_window(text: str) -> Window | None:
-    match = _WINDOW.fullmatch(text.strip())
-    if not match:
-        return None
-    hours, minutes = [[int(match[group] or 0) for group in pair] for pair in [(1, 3), (2, 4)]]
-    first, last = (60 * hour + minute for hour, minute in zip(hours, minutes, strict=True))
-    if max(minutes) > 59 or max(first, last) > MINUTES_A_DAY:
-        return None
-    return Window(first % MINUTES_A_DAY, min(last, MINUTES_A_DAY - 1))
-
-
-def parse_windows(text: str) -> list[Window]:
-    return [window for part in re.split(r"[,;]|(?<=\d)\s++(?=\d)", text) if (window := parse_window(part))]
-
-
 def parse_rate(text: str) -> Rate | None:
     match = _RATE.match(text)
     if not match or not _seconds(match[1]) or not (match[2] or (parse_duration(f"1{match[3]}") and match[3])):
         return None
     gap = _seconds(match[2] or "1", match[3]) / _seconds(match[1])  # `10/m` is `10/1m`
-    # A rate whose window cannot be read holds all day.
-    return Rate(min(gap, LONGEST), parse_window(match[4].strip(" \t,;()")))
+    windows, is_ambiguous, is_whole = parse_times(match[4] if parse_duration(f"1{match[3]}") else match[3] + match[4])
+    # A rate holds all day unless its window is beyond doubt.
+    return Rate(min(gap, LONGEST), windows[0] if len(windows) == 1 and is_whole and not is_ambiguous else None)
 
 
 @dataclass(frozen=True)
@@ -97,7 +64,7 @@ class Pace:
             elif line.field is Field.REQUEST_RATE and (rate := parse_rate(line.value)):
                 rates.append(rate)
             elif line.field is Field.VISIT_TIME:
-                windows += parse_windows(line.value)
+                windows += parse_times(line.value).windows
         return cls(max(delays, default=None), tuple(dict.fromkeys(rates)), tuple(dict.fromkeys(windows)))
 
     @property

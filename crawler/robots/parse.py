@@ -7,8 +7,9 @@ from typing import NamedTuple, Self
 
 from crawler.robots.lines import Field, Line, decode, product_token, read_lines
 from crawler.robots.match import Matcher, Rule
-from crawler.robots.pace import Pace, Rate, Window
+from crawler.robots.pace import Pace, Rate
 from crawler.robots.signals import UsePolicy
+from crawler.robots.windows import Window
 
 _TARGET = re.compile(r"(?:[A-Za-z][A-Za-z0-9+.-]*://[^/?#]*)?([^#]*)")
 

@@ -31,6 +31,9 @@ ANY = "User-agent: *\n"
         (f"{ANY}Request-rate: 5", 2, "unreadable", "Request-rate: 1/5"),
         (f"{ANY}Request-rate: 1/5 2500-2600", 2, "unreadable", "2100-0529"),
         (f"{ANY}Visit-time: 0600-0845, at night", 2, "unreadable", "0600-0845"),
+        (f"{ANY}Visit-time: 0600-0845 local", 2, "unreadable", "0600-0845"),
+        (f"{ANY}Visit-time: 1am-5am PT", 2, "ambiguous", "0600-0845"),
+        (f"{ANY}Request-rate: 1/5 9 am - 5 pm CST", 2, "ambiguous", "2100-0529"),
         ("User-agent: a\nCrawl-delay: 5\n\nUser-agent: b\nDisallow: /", 2, "joined-groups", '"Disallow:"'),
         ("Sitemap: /map.xml", 1, "sitemap", "https://HOST/map.xml"),
         ("\n<!DOCTYPE html>\n<title>Home</title>\n<p>Hello", 2, "html", "plain text"),
@@ -44,6 +47,10 @@ def test_a_mistake_is_found_on_its_line(text, line, kind, mend):
     assert mend in finding.mend
 
 
+def test_an_ambiguous_time_is_told_as_it_was_taken():
+    assert "only 09:00-12:00 UTC" in lint(f"{ANY}Visit-time: 1am-5am PT".encode())[0].problem
+
+
 def test_a_sound_file_has_no_findings():
     text = """\ufeff# <html> is not here
         Sitemap: https://example.org/map.xml
@@ -52,6 +59,8 @@ def test_a_sound_file_has_no_findings():
         Crawl-delay: 0,5
         Request-rate: 18/1m 2100-0529
         Visit-time: 06:00-08:45, 2200-0100
+        Visit-time: 10pm-6am EST
+        Request-rate: 1/5 9am-5pm UTC+2
         DISALLOW : /maps/@1,2
         Disallow: *.pdf$
         Allow: /my files/

@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crawler.robots import Pace, RobotsTxt
-from crawler.robots.pace import LONGEST, Rate, Window
+from crawler.robots.pace import LONGEST, Rate
+from crawler.robots.windows import Window
 from crawler.units import DAY, HOUR, MINUTE
 
 
@@ -66,10 +67,53 @@ def test_visit_times_add_up_and_cross_midnight(between):
     assert [visits.is_open(at(hour)) for hour in (22, 23, 0, 2, 12)] == [False, True, True, False, True]
 
 
-@pytest.mark.parametrize("value", ["0000-2400", "nights", "2500-2600", "0670-0800", ""])
+@pytest.mark.parametrize("value", ["0000-2400", "nights", "2500-2600", "0670-0800", "not 9-17", "13am-2pm", ""])
 def test_a_whole_day_or_an_unreadable_time_closes_nothing(value):
     visits = pace(f"Visit-time: {value}")
     assert (visits.is_open(at(12)), visits.next_change(at(12))) == (True, math.inf)
+
+
+@pytest.mark.parametrize(
+    ("value", "in_utc"),
+    [
+        *[("1am-5am", "01:00-05:00"), ("10 P.M. to 6:30 a.m.", "22:00-06:30"), ("12am-12pm", "00:00-12:00")],
+        *[("noon until midnight", "12:00-23:59"), ("22:00-6am", "22:00-06:00"), ("22h-6h30", "22:00-06:30")],
+        *[("0600-0845 GMT", "06:00-08:45"), ("06:00Z-08:45Z", "06:00-08:45"), ("0100-0500 +0200", "23:00-03:00")],
+        *[("0600-0845 -0500", "11:00-13:45"), ("0600-0845 UTC-5", "11:00-13:45"), ("6-8 (GMT+5:30)", "00:30-02:30")],
+        *[("06:00+02:00-08:00+02:00", "04:00-06:00"), ("1am EST-5am EST", "06:00-10:00"), ("CET 6-8", "05:00-07:00")],
+        *[("0000-2400 CET", "23:00-22:59"), ("1-5 CST (UTC+8)", "17:00-21:00"), ("1-5 Asia/Tokyo", "16:00-20:00")],
+        *[("1-2, 4-5 EST", "06:00-07:00 09:00-10:00"), ("1-2 UTC; 4-5 CET", "01:00-02:00 03:00-04:00")],
+    ],
+)
+def test_am_pm_zones_and_offsets_are_read(value, in_utc):
+    assert " ".join(map(str, pace(f"Visit-time: {value}").visit_times)) == in_utc
+
+
+@pytest.mark.parametrize(
+    ("value", "in_utc"),
+    [
+        *[("1-5am", "01:00-05:00"), ("10-6am", "22:00-06:00"), ("9am-5", "09:00-17:00"), ("1-5 ET", "06:00-09:00")],
+        *[("1-5 CET/CEST", "00:00-03:00"), ("1-5 Europe/Berlin", "00:00-03:00"), ("18-8 CST", "10:00-14:00")],
+        *[("1-5 Central European Time", "00:00-03:00"), ("1-5 CST", "07:00-11:00"), ("1-5 local", "01:00-05:00")],
+    ],
+)
+def test_an_ambiguous_time_opens_the_hours_that_its_readings_share_or_else_the_likeliest(value, in_utc):
+    assert str(pace(f"Visit-time: {value}").visit_times[-1]) == in_utc
+
+
+@pytest.mark.parametrize(
+    ("window", "gaps"),
+    [("9am-5pm EST", [1, 9]), ("EST 0900-1700", [1, 9]), ("9am-5pm ET", [9, 9]), ("0900-1700 local", [9, 9])],
+)
+def test_a_rate_keeps_to_its_zone_and_holds_all_day_when_in_doubt(window, gaps):
+    rates = pace("Request-rate: 1/1", f"Request-rate: 1/9 {window}")
+    assert [rates.gap_at(at(hour)) for hour in (10, 21)] == gaps
+
+
+@given(st.lists(st.sampled_from([*"0129:-+ ,/", "12", "2400", "am", "pm", "ET", "UTC", "IST", "to"]), max_size=14))
+def test_any_text_gives_windows_within_the_day(words):
+    windows = pace(f"Visit-time: {''.join(words)}").visit_times
+    assert all(0 <= minute < 1440 for window in windows for minute in (window.first, window.last))
 
 
 MINUTES = st.integers(0, 1439)
