@@ -2,8 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import groupby
-from operator import attrgetter
 from pathlib import PurePosixPath
 from urllib.parse import quote_from_bytes, unquote_to_bytes
 
@@ -11,8 +9,10 @@ import msgspec
 
 from crawler.model import Capture
 from crawler.urls import name_of, origin_of, path_of
+from crawler.views.packing import Packing
 from crawler.views.scratch import Scratch
 from crawler.views.snapshot import Snapshot
+from crawler.views.withdrawn import histories, successes
 from crawler.warc.places import file_and_offset
 from crawler.warc.records import warc_date
 
@@ -50,26 +50,20 @@ def _plain(text: str) -> str:
     return text.lower()
 
 
-def offered_captures(job: Snapshot) -> Iterator[Capture]:
+def offered_captures(job: Snapshot, packing: Packing) -> Iterator[Capture]:
     """What a replayer should know of. The original of a revisit comes with it, so a capture may come twice."""
-    for _, answers in groupby(job.history(), attrgetter("url")):
-        for capture in _worth_replaying(job, list(answers)):
+    for url, answers in histories(job):
+        for capture in () if packing.leaves_out(url) else _worth_replaying(answers):
             if not job.withholds(capture):
                 yield capture
-                if capture.payload != capture.id and (original := job.capture(capture.payload)):
+                if (holder := packing.holder(capture)) != capture.id and (original := job.capture(holder)):
                     yield original
 
 
-def _worth_replaying(job: Snapshot, answers: list[Capture]) -> Iterable[Capture]:
+def _worth_replaying(answers: list[Capture]) -> Iterable[Capture]:
     """A replayer takes the capture nearest in time, so a failure in the index would hide a good one."""
-    good = [each for each in answers if each.good or (each.status == 304 and each.payload != each.id)]
-    if not good:
-        return answers
-    is_gone = any(each.status in (404, 410) and each.at > good[-1].at for each in answers)
-    if (is_gone and job.settings.prune) or job.withholds(good[-1]):  # the owner's last word covers older copies
-        return []
     # A URL answers twice in a pass when it first redirects to set a cookie. Replayed, that would loop.
-    return {each.pass_number: each for each in good}.values()
+    return {each.pass_number: each for each in successes(answers)}.values() or answers
 
 
 class Index:
@@ -77,11 +71,12 @@ class Index:
 
     TABLES = "CREATE TABLE lines (capture INTEGER PRIMARY KEY, line BLOB)"
 
-    def __init__(self, database: Scratch, job: Snapshot) -> None:
+    def __init__(self, database: Scratch, job: Snapshot, packing: Packing) -> None:
         self.has_content = False  # more than robots.txt, redirects and errors
-        self._database = database
+        self._database, self._packing = database, packing
         self._names = {number: PurePosixPath(row.path).name for number, row in job.archive.warcs.items()}
-        database.executemany("INSERT OR IGNORE INTO lines VALUES (?, ?)", map(self._entry, offered_captures(job)))
+        entries = map(self._entry, offered_captures(job, packing))
+        database.executemany("INSERT OR IGNORE INTO lines VALUES (?, ?)", entries)
 
     def __len__(self) -> int:
         return int(self._database.execute("SELECT count(*) FROM lines").fetchone()[0])
@@ -90,17 +85,17 @@ class Index:
         return (line for (line,) in self._database.execute("SELECT line FROM lines ORDER BY line"))
 
     def _entry(self, capture: Capture) -> tuple[int, bytes]:
-        number, offset = file_and_offset(capture.id)
+        offset, length = self._packing.span(capture)
         self.has_content |= capture.good and capture.status < 300
-        is_revisit = capture.payload != capture.id
+        is_revisit = self._packing.holder(capture) != capture.id
         fields = {
             "url": capture.url,
             "mime": "warc/revisit" if is_revisit else capture.media_type,
-            "status": "200" if is_revisit else str(capture.status),
+            "status": "200" if capture.payload != capture.id else str(capture.status),
             "digest": capture.digest,
-            "length": str(capture.length),
+            "length": str(length),
             "offset": str(offset),
-            "filename": self._names[number],
+            "filename": self._names[file_and_offset(capture.id)[0]],
         }
         stamp = re.sub(r"\D", "", warc_date(capture.at))[:17]
         return capture.id, f"{surt(capture.url)} {stamp} ".encode() + msgspec.json.encode(fields) + b"\n"

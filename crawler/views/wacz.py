@@ -14,19 +14,17 @@ from typing import Any
 import msgspec
 
 from crawler.model import Role
-from crawler.store.captures import WarcRow
 from crawler.store.job import WITHHELD_FOLDER
 from crawler.units import show_count
 from crawler.version import VERSION
 from crawler.views.cdxj import Index
 from crawler.views.destination import shown_path, writing
 from crawler.views.export import Exported, ExportOptions
+from crawler.views.packing import Packing, packing_of
 from crawler.views.pages import page_of
 from crawler.views.scratch import scratch
 from crawler.views.snapshot import Snapshot
 from crawler.warc.blobs import CHUNK
-from crawler.warc.places import FILE_SPAN, place
-from crawler.warc.read import file_chunks
 from crawler.warc.records import warc_date
 
 
@@ -65,9 +63,9 @@ class _Package:
 class _PageList:
     """The lines of pages.jsonl. Reading them tells the first page."""
 
-    def __init__(self, job: Snapshot, text: str | None) -> None:
+    def __init__(self, job: Snapshot, packing: Packing, text: str | None) -> None:
         self.first: dict[str, Any] | None = None
-        self._job, self._text = job, text
+        self._job, self._packing, self._text = job, packing, text
 
     def lines(self) -> Iterator[bytes]:
         header = {"format": "json-pages-1.0", "id": "pages", "title": "All Pages", "hasText": bool(self._text)}
@@ -80,7 +78,7 @@ class _PageList:
         job = self._job
         for item in job.items():
             row, capture = item
-            page = page_of(job, item) if row.role & Role.PAGE else None
+            page = page_of(job, item) if row.role & Role.PAGE and not self._packing.leaves_out(row.url) else None
             if not (page and capture) or page.noindex or not (page.is_html or row.role & Role.SEED):
                 continue
             # Opened at the time of its last 304, a page shows the styles and images of that pass.
@@ -92,16 +90,17 @@ class _PageList:
 
 
 def write_wacz(job: Snapshot, options: ExportOptions) -> Exported:
-    to, pages = options.to or job.folder.wacz, _PageList(job, options.text)
-    with scratch(Index.TABLES) as database:
-        index = Index(database, job)
+    to = options.to or job.folder.wacz
+    with packing_of(job) as packing, scratch(Index.TABLES) as database:
+        index, pages = Index(database, job, packing), _PageList(job, packing, options.text)
         if not index.has_content:
+            if packing.withdrawn and options.to is None and job.as_of is None:
+                to.unlink(missing_ok=True)  # the job's last archive holds what is now withdrawn
             return Exported("wacz", None, 0, "capture", _withheld_notes(job))
         with writing(job.folder, to) as file, zipfile.ZipFile(file, "w") as zip_file:
             package = _Package(zip_file)
-            for warc in _warcs(job):
-                path = job.folder.path / warc.path
-                package.add(f"archive/{path.name}", file_chunks(path, 0, warc.length), warc.length)
+            for warc in packing.warcs:
+                package.add(f"archive/{PurePosixPath(warc.path).name}", packing.chunks(warc), packing.size(warc))
             package.add_lines("indexes/index.cdx", index.lines())
             package.add_lines("pages/pages.jsonl", pages.lines())
             checksum = package.add_json("datapackage.json", _manifest(job, package.resources, pages.first))
@@ -114,19 +113,6 @@ def _withheld_notes(job: Snapshot) -> list[str]:
         return []
     count = sum(job.withholds(capture) for _, capture in job.items() if capture)
     return [f"It lacks {show_count(count, 'withheld URL')}, which the csv and jsonl exports list."] if count else []
-
-
-def _warcs(job: Snapshot) -> Iterator[WarcRow]:
-    """The files to pack, each with the length that counts."""
-    for warc in job.archive.warcs.values():
-        length = warc.length if job.as_of is None else _length_as_of(job, warc)
-        if length and (job.settings.include_withheld or not warc.path.startswith(WITHHELD_FOLDER)):
-            yield WarcRow(warc.id, warc.path, length)
-
-
-def _length_as_of(job: Snapshot, warc: WarcRow) -> int:
-    sql, start = "SELECT max(id + length) FROM captures WHERE id >= $1 AND id < $2 AND at <= $3", place(warc.id, 0)
-    return int(job.reader.value(sql, start, start + FILE_SPAN, job.as_of) or start) - start
 
 
 def _manifest(job: Snapshot, resources: list[dict[str, Any]], main_page: dict[str, Any] | None) -> dict[str, Any]:

@@ -2,14 +2,19 @@
 
 import gzip
 import hashlib
+import io
 import json
+import random
 import zipfile
 
 import pytest
+from warcio import ArchiveIterator
 
 from crawler import JobError
 from crawler.units import DAY
-from tests.support.web import in_turn, page, text
+from tests.support.web import Reply, in_turn, page, redirect, text
+
+NOARCHIVE = {"X-Robots-Tag": "noarchive"}
 
 
 class Wacz:
@@ -22,6 +27,16 @@ class Wacz:
         self.index = [json.loads(line.split(b" ", 2)[2]) for line in self.lines]
         self.pages = [json.loads(line) for line in self.files["pages/pages.jsonl"].splitlines()[1:]]
         self.warc = b"".join(gzip.decompress(data) for name, data in self.files.items() if name.startswith("archive/"))
+
+    def records(self):
+        """Each indexed record, with its digests checked: its WARC header and its payload."""
+        for entry in self.index:
+            data = self.files[f"archive/{entry['filename']}"][int(entry["offset"]) :][: int(entry["length"])]
+            assert gzip.decompress(data).count(b"WARC/1.1\r\n") == 1
+            record = next(ArchiveIterator(io.BytesIO(data), check_digests="raise"))
+            assert record.rec_headers["WARC-Target-URI"] == entry["url"]
+            assert (record.rec_type == "revisit") == (entry["mime"] == "warc/revisit")
+            yield record.rec_headers, record.content_stream().read()
 
     def statuses(self, url):
         return [entry["status"] for entry in self.index if entry["url"] == url]
@@ -62,11 +77,33 @@ async def test_noindex_is_archived_but_not_listed_and_noarchive_is_neither(web):
     assert b"words of /noarchive" in wacz.warc
 
 
-async def test_a_page_that_becomes_noarchive_is_no_longer_offered(web):
-    site = web.site({"/": page("/a"), "/a": in_turn(page(), page(headers={"X-Robots-Tag": "noarchive"}))})
-    await web.crawl(site)
+@pytest.mark.parametrize("warc_size", [1, 10**9])
+async def test_a_page_that_becomes_noarchive_or_is_pruned_leaves_no_bytes(web, warc_size):
+    shy = in_turn(page(body="secret", headers={"X-Long": "secret" * 1000}), page(headers=NOARCHIVE), redirect("/"))
+    gone = in_turn(page(body="bygone"), text("no", status=404))
+    site = web.site({"/": page("/shy", "/b", "/gone", "/z"), "/shy": shy, "/gone": gone})
+    site.routes.update({path: page(body=path) for path in ("/b", "/z")})
+    await web.crawl(site, warc_size=warc_size)
+    then = web.clock.now().utc
+    for _ in range(2):
+        await web.update()
+    own = {path: path.read_bytes() for path in (web.job / "warc").iterdir()}
+    for options, left in [({}, [b"bygone"]), ({"prune": True}, []), ({"as_of": then}, [b"bygone"])]:
+        wacz = Wacz(web, **options)
+        assert [word for word in (b"secret", b"bygone", site.url("/shy").encode()) if word in wacz.warc] == left
+        assert site.url("/shy") not in [entry["url"] for entry in wacz.index + wacz.pages]
+        assert site.url("/z") in [fields["WARC-Target-URI"] for fields, _ in wacz.records()]
+        assert wacz.warc.count(b"WARC-Type: warcinfo") == sum(name.startswith("archive/") for name in wacz.files)
+    assert all(path.read_bytes() == data for path, data in own.items())
+    assert b"secret" in Wacz(web, include_withheld=True).warc
+
+
+async def test_the_old_archive_goes_when_all_of_it_is_withdrawn(web):
+    await web.crawl(web.site({"/": in_turn(page(), page(headers=NOARCHIVE))}), view="wacz")
+    assert (web.job / "archive.wacz").exists()
     await web.update()
-    assert Wacz(web).statuses(site.url("/a")) == []
+    assert web.open().export("wacz").count == 0
+    assert not (web.job / "archive.wacz").exists()
 
 
 async def test_robots_txt_alone_is_an_empty_archive(web):
@@ -91,13 +128,21 @@ async def test_a_later_failure_hides_no_capture_and_the_past_holds_no_later_one(
     assert [b"rewritten" in wacz.warc for wacz in (now, past)] == [True, False]
 
 
-async def test_pruning_keeps_the_payload_that_a_twin_needs(web):
-    site = web.site({"/": page("/a", "/b"), "/a": in_turn(page(), text("no", status=404)), "/b": page()})
+@pytest.mark.parametrize("size", [10, 10**6])
+async def test_a_twin_inherits_the_payload_of_a_pruned_page(web, size):
+    body = random.Random(0).randbytes(size)
+    file = Reply(body, type="application/pdf", headers={"ETag": '"1"'})
+    routes = {"/a": in_turn(file, text("no", status=404)), "/b": in_turn(file, Reply(b"", status=304)), "/c": file}
+    site = web.site({"/": page(*routes), **routes})
     await web.crawl(site)
     await web.update()
     wacz = Wacz(web, prune=True)
-    assert wacz.statuses(site.url("/a")) == ["200"]
-    assert site.url("/a") not in [entry["url"] for entry in wacz.pages]
+    assert site.url("/a").encode() not in wacz.warc
+    (heir, payload), *others = [each for each in wacz.records() if each[0]["WARC-Target-URI"][-2:] in routes]
+    assert (heir["WARC-Target-URI"], payload) == (site.url("/b"), body)
+    names = {"Refers-To": "Record-ID", "Refers-To-Target-URI": "Target-URI", "Refers-To-Date": "Date"}
+    for name, heirs_name in names.items():
+        assert [fields[f"WARC-{name}"] for fields, _ in others] == [heir[f"WARC-{heirs_name}"]] * 3
 
 
 async def test_a_pass_behind_a_login_wall_is_not_offered(web):
