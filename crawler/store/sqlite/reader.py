@@ -14,6 +14,7 @@ import msgspec
 from crawler.errors import JobError
 from crawler.store.protocol import Row
 
+_NO_LOCKS = "&vfs=win32-none" if os.name == "nt" else "&vfs=unix-none"
 _ADVICE = {
     "SQLITE_FULL": "The disk is full. Make room, then resume.",
     "SQLITE_IOERR": "The disk may be full or failing. Mend that, then resume.",
@@ -41,14 +42,24 @@ def in_dialect(sql: str) -> str:
     return re.sub(r"\$(?=\d)", "?", re.sub(r"\bours\([\w.]+\)", "TRUE", sql))
 
 
+def _read_only_options(path: Path) -> str:
+    """Readers of a WAL database make its -wal and -shm files. Where they cannot and one is missing, no crawl runs."""
+    if os.access(path.parent, os.W_OK):
+        return ""
+    if not Path(f"{path}-wal").exists():
+        return "&immutable=1"
+    return "" if Path(f"{path}-shm").exists() else _NO_LOCKS  # `immutable` would overlook the commits in the log
+
+
 class SqliteReader:
     def __init__(self, path: Path) -> None:
         self._path = path
-        # Readers of a WAL database write beside it. On a read-only disk, nobody can be changing it.
-        frozen = not os.access(path.parent, os.W_OK) and not Path(f"{path}-wal").exists()
-        uri = f"{path.absolute().as_uri()}?mode=ro{'&immutable=1' if frozen else ''}"
+        options = _read_only_options(path)
+        uri = f"{path.absolute().as_uri()}?mode=ro{options}"
         with job_errors(path):
             self._connection = sqlite3.connect(uri, uri=True, isolation_level=None, check_same_thread=False)
+            if options == _NO_LOCKS:  # SQLite then keeps the log's index in memory, and needs no -shm file
+                self._connection.execute("PRAGMA locking_mode = EXCLUSIVE")
             self._connection.execute("BEGIN")
 
     def rows(self, row: type[Row], sql: str, *parameters: Any) -> Iterator[Row]:
