@@ -1,12 +1,23 @@
 """Which part of a page is its text: what `--text auto|main|full|SELECTOR` chooses."""
 
+import re
+
 import turbohtml
 from turbohtml import Document, Element
 
 from crawler.errors import UsageError
+from crawler.settings import suggestion
 
 AUTO, MAIN, FULL = "auto", "main", "full"
 
+# A lone word is a selector only if it names one of these, or has the hyphen of a custom element.
+_ELEMENTS = re.compile(
+    "html|head|title|body|article|section|nav|aside|h[1-6]|hgroup|header|footer|address|search|p|pre|blockquote|div|"
+    "[oud]l|menu|li|dt|dd|figure|figcaption|a|em|strong|small|s|cite|q|dfn|abbr|ruby|rt|data|time|code|var|samp|kbd|"
+    "sub|sup|i|b|u|mark|bd[io]|span|ins|del|table|caption|tbody|thead|tfoot|t[rdh]|form|label|button|select|option|"
+    "textarea|output|fieldset|legend|details|summary|dialog|noscript|object|video|audio|canvas|svg|math|"
+    "center|font|tt|big|strike|marquee|xmp|noframes"
+)
 _NEVER_SHOWN = "script, style, template, iframe"
 
 
@@ -25,6 +36,11 @@ _ENOUGH = 0.95  # of the page's prose
 
 
 def checked_choice(choice: str) -> str:
+    if choice in (AUTO, MAIN, FULL):
+        return choice
+    if choice.isalnum() and not _ELEMENTS.fullmatch(choice.lower()):
+        advice = suggestion(choice, [AUTO, MAIN, FULL]) or f' A class is ".{choice}", and any element "body {choice}".'
+        raise UsageError(f"--text cannot be {choice!r}: it is not auto, main, full or an element with text.{advice}")
     try:
         Element("p").select(choice)
     except (ValueError, RecursionError) as error:

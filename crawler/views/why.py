@@ -49,6 +49,9 @@ _MARKS = {
 }
 _AHEAD = """SELECT count(*) FROM urls WHERE origin = $1 AND state = 'queued'
     AND (rank, id) < (SELECT rank, id FROM urls WHERE id = $2)"""
+_IN_ANY_CASE = """SELECT url FROM (SELECT url FROM urls ORDER BY id LIMIT $1) AS early
+    WHERE lower(url) IN ($2, $3, $4, $5, $6, $7, $8, $9) LIMIT 5"""
+MOST_SEARCHED = 100_000
 
 
 class Step(Struct, frozen=True):
@@ -160,11 +163,18 @@ class Explainer:
         sql = f"SELECT {columns(SeedRow)} FROM seeds WHERE domain = $1 AND host = $2 AND url = $3 AND typed"
         return next(self._job.reader.rows(SeedRow, sql, domain_of(host_of(url)), host_of(url), url), None)
 
+    def _look_alikes(self, url: str) -> list[str]:
+        """No index ignores case, so only so many URLs are searched. Among the rest, lower case is tried."""
+        lowered = _near_misses(url.lower())
+        found = [other for other in _near_misses(url) + lowered if self._job.row(other)]
+        found += [other for (other,) in self._job.reader.rows(tuple[str], _IN_ANY_CASE, MOST_SEARCHED, *lowered)]
+        return list(dict.fromkeys(found))
+
     def _of_unknown(self, url: str) -> Explanation:
         if seed := self._seed(url):
             outcome = "It is queued, among the seeds that the crawl has yet to take up."
             return Explanation(url, State.QUEUED, None, outcome, route=[Step(url, _seed_words(seed))])
-        notes = [f"The job does know {other}" for other in _near_misses(url) if self._job.row(other)]
+        notes = [f"The job does know {other}" for other in self._look_alikes(url)]
         notes += _robots_notes(url, self._rules(url))
         sql = "SELECT host, prefix, typed FROM seeds WHERE domain = $1"
         seeds = DomainSeeds(self._job.reader.rows(tuple[str, str | None, bool], sql, domain_of(host_of(url))))

@@ -3,8 +3,9 @@
 import pytest
 import turbohtml
 
+from crawler import UsageError
 from crawler.views.pages import pages_of
-from crawler.views.text import chosen_parts, plain_text
+from crawler.views.text import checked_choice, chosen_parts, plain_text
 from tests.support.web import Reply, page, redirect, text
 
 PROSE = "<p>" + "A sentence of the article, with commas, that goes on for a while. " * 8 + "</p>"
@@ -51,6 +52,19 @@ def test_main_is_the_bare_extraction_and_may_find_nothing():
 
 def test_a_selector_takes_each_match_once_and_no_script():
     assert text_of("<div>a<div>b<script>c</script></div></div><p>d<div>e</div>", "div").split() == ["a", "b", "e"]
+
+
+@pytest.mark.parametrize(
+    ("typed", "advice"), [("mian", "mean main"), ("ful", "mean full"), ("AUTO", "mean auto"), ("content", '".content"')]
+)
+def test_a_mistyped_choice_is_not_taken_for_a_selector(typed, advice):
+    with pytest.raises(UsageError, match=advice):
+        checked_choice(typed)
+
+
+@pytest.mark.parametrize("selector", ["ul", "H1", "article", "my-post", "body story", ".ful"])
+def test_elements_and_longer_selectors_are_accepted(selector):
+    assert checked_choice(selector) == selector
 
 
 async def test_pages_are_read_after_the_snapshot_has_closed(web):

@@ -79,6 +79,7 @@ CASES = {
     "never linked": Case(None, "no page fetched links to it", front=page()),
     "a requisite": Case(None, "only with --requisites", front=page(body='<img src="/x">')),
     "nearly linked": Case(None, "The job does know http://site0.test", front=page("/x/")),
+    "linked in another case": Case(None, "/X/", front=page("/X/")),
 }
 TESTED_BELOW = {State.UNCHANGED, State.PRIVATE, State.NO_HTTPS}
 
@@ -190,3 +191,11 @@ async def test_the_command(web):
     assert json.loads(web.run("why", web.job, site.url("/x"), "--json").stdout)["state"] == "disallowed"
     wrong = web.run("why", web.job, "ftp://example.org/")
     assert (wrong.returncode, "not an http or https URL" in wrong.stderr) == (2, True)
+
+
+async def test_in_a_large_job_only_lower_case_is_tried_beyond_the_first_urls(web, monkeypatch):
+    monkeypatch.setattr("crawler.views.why.MOST_SEARCHED", 2)
+    site = web.site({"/": page("/Early", "/Late", "/plain")})
+    await web.crawl(site)
+    told = ["does know" in said(why(web, site.url(path))) for path in ("/eARLY", "/late", "/Plain")]
+    assert told == [True, False, True]
