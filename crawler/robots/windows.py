@@ -14,8 +14,10 @@ _MOST_OFFSETS = 4  # bounds the work that one line can cause
 _CLOCK = r"(\d{1,2}?)(?:[:.h]?(\d\d))?(?::\d\d)?(?!\d)(?: ?([ap])\.?m\b\.?| ?h\b)?"
 _OFFSET = r"(0?\d|1[0-4])(?::?([0-5]\d))?(?!\d)"
 _INNER_ZONE = rf"(?:{'|'.join(SHORT_NAMES)})(?:[+-][\d:]{{1,5}})?|\+[\d:]{{1,5}}"  # as in 06:00Z-08:45Z
-_SPAN = re.compile(rf"(?<![\d:+-]){_CLOCK} ?({_INNER_ZONE})? ?(?:-|to|until|till) ?{_CLOCK}", re.ASCII)
-_REMARK = re.compile(rf"(?:(?:utc?|gmt) ?)?([+-]) ?{_OFFSET}|([a-z]+ european|[a-z][a-z_/]*|\w+)")
+_NO_DATE = r"(?!-\d\d(?![\d:]))"
+_SPAN = re.compile(rf"(?<![\d:+-]){_CLOCK} ?({_INNER_ZONE})? ?(?:-|to|until|till) ?{_CLOCK}{_NO_DATE}", re.ASCII)
+_WORD = r"etc/gmt[+-]\d+|[a-z]+ european|[a-z][a-z_/]*|\w+"
+_REMARK = re.compile(rf"(?:(?:utc?|gmt) ?([+-]) ?|([+-])){_OFFSET}|({_WORD})")
 _FILLERS = {"from", "and", "or", "time", "standard", "daily", "only", "hours", "hrs"}
 _NEGATION = re.compile(r"\b(?:not?|never|except|avoid)\b")
 
@@ -67,8 +69,8 @@ def parse_times(text: str) -> Times:
 def _offsets_in(remark: str) -> tuple[list[int], bool]:
     """The offsets that the text may mean, and whether it says nothing else. A number settles `CST (UTC+8)`."""
     numbers, named, is_whole = [], [], True
-    for sign, hours, minutes, word in _REMARK.findall(remark):
-        if sign:
+    for sign_after_utc, bare_sign, hours, minutes, word in _REMARK.findall(remark):
+        if sign := sign_after_utc or bare_sign:
             numbers.append(int(f"{sign}1") * (60 * int(hours) + int(minutes or 0)))
         elif word not in _FILLERS:
             named += offsets_of(word)

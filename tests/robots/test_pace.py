@@ -67,7 +67,9 @@ def test_visit_times_add_up_and_cross_midnight(between):
     assert [visits.is_open(at(hour)) for hour in (22, 23, 0, 2, 12)] == [False, True, True, False, True]
 
 
-@pytest.mark.parametrize("value", ["0000-2400", "nights", "2500-2600", "0670-0800", "not 9-17", "13am-2pm", ""])
+@pytest.mark.parametrize(
+    "value", ["0000-2400", "nights", "2500-2600", "0670-0800", "not 9-17", "2024-01-01", "13am-2pm", ""]
+)
 def test_a_whole_day_or_an_unreadable_time_closes_nothing(value):
     visits = pace(f"Visit-time: {value}")
     assert (visits.is_open(at(12)), visits.next_change(at(12))) == (True, math.inf)
@@ -82,6 +84,7 @@ def test_a_whole_day_or_an_unreadable_time_closes_nothing(value):
         *[("0600-0845 -0500", "11:00-13:45"), ("0600-0845 UTC-5", "11:00-13:45"), ("6-8 (GMT+5:30)", "00:30-02:30")],
         *[("06:00+02:00-08:00+02:00", "04:00-06:00"), ("1am EST-5am EST", "06:00-10:00"), ("CET 6-8", "05:00-07:00")],
         *[("0000-2400 CET", "23:00-22:59"), ("1-5 CST (UTC+8)", "17:00-21:00"), ("1-5 Asia/Tokyo", "16:00-20:00")],
+        *[("1-5 GMT + 1", "00:00-04:00"), ("1-5 - 4 hours", "01:00-05:00"), ("1-5 Etc/GMT+5", "06:00-10:00")],
         *[("1-2, 4-5 EST", "06:00-07:00 09:00-10:00"), ("1-2 UTC; 4-5 CET", "01:00-02:00 03:00-04:00")],
     ],
 )
