@@ -3,8 +3,10 @@
 import re
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from itertools import chain
+from operator import itemgetter
 from typing import NamedTuple
 from urllib.parse import quote
 
@@ -14,6 +16,7 @@ from crawler.urls import with_plain_escapes
 # A lone `%` stays as it is: sites write `Disallow: /*%` to shut out every URL that has an escape.
 _NOT_PLAIN = re.compile(r"[^A-Za-z0-9\-._~:/?@!&()+,;=%]+")
 _GRAM = 4  # wildcard rules are indexed by a run of up to this many of their characters
+_STRIDE = 64  # characters of a path whose runs are listed at once
 _FEW = 16  # up to this many rules are simply tried in turn
 _FEW_GRAMS = 120  # up to this many runs are looked for in a path, which is quicker than listing the path's own
 
@@ -91,7 +94,7 @@ class Matcher:
         return candidate
 
     def _index_patterns(self, patterns: list[Rule]) -> None:
-        # Of rules that match the same paths only the strongest is kept, and every list has its strongest first.
+        # Of rules that match the same paths only the strongest is kept, and the strongest come first.
         patterns = sorted({(rule.pieces, rule.anchored): rule for rule in sorted(patterns)}.values(), reverse=True)
         self._few = patterns if len(patterns) <= _FEW else []
         self._index = _GramIndex(patterns) if len(patterns) > _FEW else None
@@ -101,44 +104,65 @@ class Matcher:
         place = bisect_right(self._prefixes, path)
         prefix = self._longest_prefix(path, self._prefixes[place - 1] if place else None)
         best = None if prefix is None else self._plain[prefix]
-        for rules in self._index.candidates(path) if self._index else [self._few]:
-            for rule in rules:
-                if best is not None and rule <= best:
-                    break
-                if rule.matches(path):
-                    best = rule
+        for rule in self._index.candidates(path) if self._index else self._few:
+            if best is not None and rule <= best:
+                break
+            if rule.matches(path):
+                return rule
         return best
 
 
 class _GramIndex:
-    """Wildcard rules, each filed under the rarest short run of its characters, which a path must have to match."""
+    """Wildcard rules, each filed under the rarest short run of its characters, which a path must have to match.
+
+    A path is searched with `*` before it and `$` after it, so that its ends are characters like any other.
+    """
 
     def __init__(self, rules: list[Rule]) -> None:
-        grams = [
-            [gram for piece in dict.fromkeys(rule.pieces) if piece for gram in _grams(piece, min(len(piece), _GRAM))]
-            for rule in rules
-        ]
+        self._rules = rules
+        literals = list(map(_literals, rules))
+        grams = [[gram for literal in each for gram in _grams(literal)] for each in literals]
         counts = Counter(chain.from_iterable(grams))
-        self._rules: dict[str, list[Rule]] = {}
-        for rule, its_grams in zip(rules, grams, strict=True):
-            self._rules.setdefault(min(its_grams, key=counts.__getitem__, default=""), []).append(rule)
-        self._always = [self._rules[""]] if "" in self._rules else []
-        self._sizes = set(map(len, self._rules)) - {0}
+        # With a rule's rank go its two longest literals, which rule out most paths at little cost.
+        self._filed: dict[str, list[tuple[int, str, str]]] = {}
+        for rank, (its_literals, its_grams) in enumerate(zip(literals, grams, strict=True)):
+            longest, second, *_ = *sorted(its_literals, key=len, reverse=True), "", ""
+            self._filed.setdefault(min(its_grams, key=counts.__getitem__, default="/"), []).append(
+                (rank, longest, second)
+            )
+        self._sizes = frozenset(map(len, self._filed))
         # Only the stretches of a path that are spelled with the runs' characters can hold one.
-        self._stretch = re.compile(f"[/{re.escape(''.join(set(''.join(self._rules))))}]+")
+        self._stretch = re.compile(f"[{re.escape(''.join(set(''.join(self._filed))))}]+")
 
-    def candidates(self, path: str) -> list[list[Rule]]:
-        if len(self._rules) <= _FEW_GRAMS:
-            return [rules for gram, rules in self._rules.items() if gram in path]
-        grams = [
-            stretch[start : start + size]
-            for stretch in self._stretch.findall(path)
-            for size in self._sizes
-            for start in range(len(stretch) - size + 1)
-        ]
-        # The strongest lists come first, so that a match spares trying the others.
-        return sorted([self._rules[gram] for gram in self._rules.keys() & grams] + self._always, reverse=True)
+    def candidates(self, path: str) -> Iterator[Rule]:
+        """The strongest first."""
+        text, filed = f"*{path}$", self._filed
+        grams = [gram for gram in filed if gram in text] if len(filed) <= _FEW_GRAMS else self._grams_in(text)
+        ranks = [rank for gram in grams for rank, one, other in filed[gram] if one in text and other in text]
+        return map(self._rules.__getitem__, sorted(ranks))
+
+    def _grams_in(self, text: str) -> set[str]:
+        text, found = "".join(self._stretch.findall(text)), set[str]()
+        for start in range(0, len(text), _STRIDE):
+            part = text[start : start + _STRIDE + _GRAM - 1]
+            found |= self._filed.keys() & _slicer(self._sizes, len(part))(part)
+        return found
 
 
-def _grams(text: str, size: int) -> list[str]:
-    return [text[start : start + size] for start in range(len(text) - size + 1)]
+def _literals(rule: Rule) -> list[str]:
+    """What a path must hold. Every path starts with a slash, so that tells nothing."""
+    marked = [f"*{rule.pieces[0]}", *rule.pieces[1:]]
+    marked[-1] += "$" * rule.anchored
+    return [literal for literal in dict.fromkeys(marked) if literal not in ("", "*", "*/")]
+
+
+def _grams(literal: str) -> list[str]:
+    size = min(len(literal), _GRAM)
+    return [literal[start : start + size] for start in range(len(literal) - size + 1)]
+
+
+@cache
+def _slicer(sizes: frozenset[int], length: int) -> Callable[[str], tuple[str, ...]]:
+    """Cuts all runs out of a text in one call, which is quicker than a loop."""
+    slices = [slice(start, start + size) for size in sizes for start in range(length - size + 1)]
+    return itemgetter(slice(0), slice(0), *slices)  # with fewer than two it would give no tuple

@@ -51,6 +51,13 @@ def test_it_agrees_with_protego():
             assert ours.allows(url) == theirs.can_fetch(url, "ourbot"), (text, path)
 
 
+def test_among_many_wildcard_rules_one_is_found_at_any_place_in_a_long_path():
+    rules = RobotsTxt(text_of([(f"/*{number}", False) for number in range(1000, 2000)])).for_agent("ourbot")
+    for padding in range(200):
+        assert rules.verdict(f"/{'9' * padding}1234x").line.value == "/*1234"
+        assert rules.allows(f"/{'9' * padding}12x34")
+
+
 def test_a_rule_that_would_make_a_regex_backtrack_is_answered():
     rules = RobotsTxt(text_of([("/" + "*a" * 200 + "*b", False)])).for_agent("ourbot")
     assert [rules.allows("/" + "a" * 4000 + end) for end in "ab"] == [True, False]
