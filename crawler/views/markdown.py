@@ -85,7 +85,9 @@ def write_markdown(job: Snapshot, options: ExportOptions) -> Exported:
                 tally["written" if folder.add(page, markdown) else "with the same text as another"] += 1
             else:
                 tally["marked noindex" if page.noindex else "with no text"] += 1
-        if count := tally.pop("written", 0):  # a mistyped selector or date must not empty the folder
+        count = tally.pop("written", 0)
+        # A mistyped selector or date must not empty the folder, but the owner's word does.
+        if count or not (tally["with no text"] or job.as_of):
             folder.drop_the_rest()
     notes = [f"Left out: {show_count(pages, 'page')} {why}." for why, pages in tally.items()]
     return Exported("markdown", str(root), count, "file", notes)

@@ -3,7 +3,7 @@
 import pytest
 
 from crawler import UsageError
-from tests.support.web import page, text
+from tests.support.web import in_turn, page, text
 
 
 def files(folder):
@@ -90,3 +90,11 @@ async def test_a_file_that_it_did_not_write_is_not_replaced(web, tmp_path):
         with pytest.raises(UsageError, match="is in the way"):
             web.open().export("markdown", tmp_path / "notes")
     assert mine.read_text() == "my notes"
+
+
+@pytest.mark.parametrize("word", ["noarchive", "noindex"])
+async def test_the_last_file_goes_too_when_its_owner_withdraws_it(web, word):
+    await web.crawl(web.site({"/": in_turn(page(body="Words"), page(body="Words", headers={"X-Robots-Tag": word}))}))
+    assert exported(web)
+    await web.update()
+    assert not exported(web)
