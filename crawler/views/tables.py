@@ -15,6 +15,7 @@ from crawler.views.pages import page_of, signals_of
 from crawler.views.redirects import Redirects, redirects_of
 from crawler.views.snapshot import Item, Snapshot
 from crawler.views.spreadsheet import Cell, write_sheet
+from crawler.views.text import blank_notes
 from crawler.warc.records import warc_date
 
 _FLAGS = {
@@ -63,8 +64,7 @@ def write_jsonl(job: Snapshot, options: ExportOptions) -> Exported:
                 blanks += row.text == ""
             file.write(_STEERING.sub(_json_escape, encode(row)) + b"\n")
             count += 1
-    notes = [f"--text {options.text} found no text in {blanks:,} of {pages:,} pages."] if blanks else []
-    return Exported("jsonl", shown_path(options.to), count, "row", notes)
+    return Exported("jsonl", shown_path(options.to), count, "row", blank_notes(options.text, blanks, pages))
 
 
 def write_csv(job: Snapshot, options: ExportOptions) -> Exported:

@@ -50,6 +50,10 @@ def checked_choice(choice: str) -> str:
     return choice
 
 
+def blank_notes(choice: str | None, blanks: int, pages: int) -> list[str]:
+    return [f"--text {choice} found no text in {blanks:,} of {pages:,} pages."] if blanks else []
+
+
 def chosen_parts(document: Document, choice: str) -> list[Element]:
     """The elements that hold the text, in order. It takes the rest out of the document as it sees fit."""
     if choice not in (AUTO, MAIN, FULL):

@@ -24,6 +24,7 @@ from crawler.views.packing import Packing, packing_of
 from crawler.views.pages import page_of
 from crawler.views.scratch import scratch
 from crawler.views.snapshot import Snapshot
+from crawler.views.text import blank_notes
 from crawler.warc.blobs import CHUNK
 from crawler.warc.records import warc_date
 
@@ -61,10 +62,11 @@ class _Package:
 
 
 class _PageList:
-    """The lines of pages.jsonl. Reading them tells the first page."""
+    """The lines of pages.jsonl. Reading them tells the first page, and how many have no text."""
 
     def __init__(self, job: Snapshot, packing: Packing, text: str | None) -> None:
         self.first: dict[str, Any] | None = None
+        self.count = self.blanks = 0
         self._job, self._packing, self._text = job, packing, text
 
     def lines(self) -> Iterator[bytes]:
@@ -86,6 +88,8 @@ class _PageList:
             seen = answer if answer and answer.status == 304 else capture
             entry = {"id": str(row.id), "url": page.url, "ts": _iso(seen.at), "title": page.title or page.url}
             extras = {"signals": page.signals, "text": self._text and page.extract_text(self._text)}
+            self.count += 1
+            self.blanks += extras["text"] == ""
             yield entry | {name: value for name, value in extras.items() if value}
 
 
@@ -105,7 +109,8 @@ def write_wacz(job: Snapshot, options: ExportOptions) -> Exported:
             package.add_lines("pages/pages.jsonl", pages.lines())
             checksum = package.add_json("datapackage.json", _manifest(job, package.resources, pages.first))
             package.add_json("datapackage-digest.json", {"path": "datapackage.json", "hash": checksum})
-        return Exported("wacz", shown_path(to), len(index), "capture", _withheld_notes(job))
+        notes = _withheld_notes(job) + blank_notes(options.text, pages.blanks, pages.count)
+        return Exported("wacz", shown_path(to), len(index), "capture", notes)
 
 
 def _withheld_notes(job: Snapshot) -> list[str]:

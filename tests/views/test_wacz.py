@@ -106,6 +106,11 @@ async def test_the_old_archive_goes_when_all_of_it_is_withdrawn(web):
     assert not (web.job / "archive.wacz").exists()
 
 
+async def test_a_selector_that_finds_nothing_is_mentioned(web):
+    await web.crawl(web.site({"/": page(body="words")}))
+    assert Wacz(web, text=".mistyped").result.notes == ["--text .mistyped found no text in 1 of 1 pages."]
+
+
 async def test_robots_txt_alone_is_an_empty_archive(web):
     site = web.site({"/": page(headers={"X-Robots-Tag": "noarchive"})}, "User-agent: *\nAllow: /")
     summary = await web.crawl(site, view="wacz")
