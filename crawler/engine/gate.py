@@ -10,8 +10,7 @@ from msgspec.structs import replace
 from crawler.clock import Clock
 from crawler.engine.errands import after_answer, after_failure, borrowed_copy, errand_url
 from crawler.fetch.addresses import is_public
-from crawler.fetch.client import Client
-from crawler.fetch.session import TurnMissedError
+from crawler.fetch.client import Client, TurnMissedError
 from crawler.model import Failure, Now, Response, Robots, Role, State, Task, Trouble, Visit
 from crawler.robots.cache import RulesCache
 from crawler.robots.lines import SIZE_LIMIT
@@ -188,7 +187,7 @@ class Gate:
         conditions = {"If-None-Match": task.etag, "If-Modified-Since": task.last_modified}
         headers = {name: value for name, value in conditions.items() if value}
         try:
-            response, answer, is_strike = await self._send(turn, started, task.url, headers.copy())
+            response, answer, is_strike = await self._send(turn, started, task.url, headers)
         finally:
             self.pages_in_flight -= is_page(task)
         if answer is None:

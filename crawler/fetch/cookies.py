@@ -31,14 +31,16 @@ class Cookies:
         self._jars: Lru[str, tuple[CookieJar | None]] = Lru(5000)
         self._unsaved: dict[str, CookieJar] = {}
 
-    def header_for(self, domain: str, url: URL) -> str:
-        jar = self._jar(domain)
-        cookies = jar.filter_cookies(url).values() if jar else ()
+    def header_for(self, url: str) -> str:
+        if not (jar := self._jar(domain_of(host_of(url)))):
+            return ""
+        cookies = jar.filter_cookies(URL(url, encoded=True)).values()
         return "; ".join(f"{cookie.key}={cookie.coded_value}" for cookie in cookies)
 
-    def accept(self, domain: str, url: URL, set_cookie_lines: Sequence[str]) -> None:
+    def accept(self, url: str, set_cookie_lines: Sequence[str]) -> None:
+        domain = domain_of(host_of(url))
         jar = self._jar(domain) or _new_jar()
-        jar.update_cookies_from_headers(set_cookie_lines, url)
+        jar.update_cookies_from_headers(set_cookie_lines, URL(url, encoded=True))
         self._jars.put(domain, (jar,))
         self._unsaved[domain] = jar
 
@@ -57,7 +59,7 @@ class Cookies:
             cookie += "; Secure" if fields["secure"].upper() == "TRUE" else ""
             if expires := int(fields["expires"] or 0):
                 cookie += f"; Max-Age={expires - int(time.time())}"
-            self.accept(domain_of(host_of(url)), URL(url, encoded=True), [cookie])
+            self.accept(url, [cookie])
 
     def save(self) -> None:
         while self._folder and self._unsaved:

@@ -29,7 +29,7 @@ def describe(error: BaseException, *, was_sent: bool) -> Failure:
     if isinstance(root, ssl.SSLError) and not was_sent:
         reason = getattr(root, "reason", None) or ""
         return Failure(Trouble.BAD_TLS, "this port may speak only http" if reason == "WRONG_VERSION_NUMBER" else reason)
-    if any(isinstance(cause, aiohttp.ClientResponseError) for cause in causes):
+    if isinstance(error, HttpProcessingError | aiohttp.ClientResponseError):
         return Failure(Trouble.BROKEN, "it is not valid HTTP")
     code = root.errno if isinstance(root, OSError) and not isinstance(root, ssl.SSLError) else None
     detail = os.strerror(code).lower() if code else ""

@@ -6,7 +6,7 @@ import time
 from aiohttp.client_proto import ResponseHandler
 
 _RESERVED = 96  # the store, WARC files, workers, name look-ups
-_MOST_KEPT = 5000
+MOST_KEPT = 5000
 
 
 def _file_limit() -> int:
@@ -22,7 +22,7 @@ class SocketBudget:
     def __init__(self, concurrency: int) -> None:
         usable = max(_file_limit() - _RESERVED, 12)
         self.concurrency = min(concurrency, usable // 3)  # each may also hold a spool file
-        self._most_kept = min(usable - 2 * self.concurrency, _MOST_KEPT)
+        self._most_kept = min(usable - 2 * self.concurrency, MOST_KEPT)
         self._kept: set[ResponseHandler] = set()
         self._counted_at = 0.0
 

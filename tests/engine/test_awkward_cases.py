@@ -7,7 +7,7 @@ import tracemalloc
 import pytest
 import trustme
 
-from crawler.fetch import session
+from crawler.fetch import connections
 from crawler.model import Ending
 from crawler.units import DAY
 from tests.support.web import ANY, Reply, fan, in_turn, page, redirect, text
@@ -91,14 +91,14 @@ async def test_a_late_link_to_the_redirecting_origin_does_not_refetch_robots(web
 
 
 async def test_no_lane_sends_during_a_pause(web, monkeypatch):
-    real, calls = session._PinnedResolver.resolve, []
+    real, calls = connections._PinnedResolver.resolve, []
 
     async def slow_connection(self, *arguments, **options):
         calls.append(1)
         await asyncio.sleep(0.5 if len(calls) > 1 else 0)
         return await real(self, *arguments, **options)
 
-    monkeypatch.setattr(session._PinnedResolver, "resolve", slow_connection)
+    monkeypatch.setattr(connections._PinnedResolver, "resolve", slow_connection)
     site = web.site(fan(4) | {"/0": in_turn(Reply(status=429, headers={"Retry-After": "60"}), page())}, "")
     await web.crawl(site, per_host=4)
     paused = next(hit.end for hit in site.hits if hit.status == 429)
