@@ -3,6 +3,7 @@
 Invariant: the weights of its entries add up to at most twice `capacity`, or twice the heaviest if that is more.
 """
 
+from collections.abc import Callable
 from typing import Generic, TypeVar
 
 K = TypeVar("K")
@@ -12,26 +13,24 @@ V = TypeVar("V")
 class Lru(Generic[K, V]):
     """Keeps what was used lately, in two generations, so that a hit is one dict look-up."""
 
-    def __init__(self, capacity: int) -> None:
-        self._capacity = capacity
+    def __init__(self, capacity: int, weigh: Callable[[K, V], int] | None = None) -> None:
+        self.young: dict[K, V] = {}  # a hot loop may look here first, and `get` only what it misses
+        self._old: dict[K, V] = {}
+        self._capacity, self._weigh = capacity, weigh
         self._weight = 0
-        self._young: dict[K, tuple[V, int]] = {}
-        self._old: dict[K, tuple[V, int]] = {}
 
     def get(self, key: K) -> V | None:
-        entry = self._young.get(key)
-        if entry is None:
-            entry = self._old.pop(key, None)
-            if entry is None:
-                return None
-            self.put(key, *entry)
-        return entry[0]
+        value = self.young.get(key)
+        if value is None and (value := self._old.pop(key, None)) is not None:
+            self.put(key, value)
+        return value
 
-    def put(self, key: K, value: V, weight: int = 1) -> None:
+    def put(self, key: K, value: V) -> None:
+        weight = self._weigh(key, value) if self._weigh else 1
         if self._weight + weight > self._capacity:
-            self._old, self._young, self._weight = self._young, {}, 0
-        self._young[key] = (value, weight)
+            self._old, self.young, self._weight = self.young, {}, 0
+        self.young[key] = value
         self._weight += weight
 
     def clear(self) -> None:
-        self._old, self._young, self._weight = {}, {}, 0
+        self._old, self.young, self._weight = {}, {}, 0

@@ -2,14 +2,13 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import NamedTuple
 
 from msgspec import Struct
 
 REDIRECTS = (301, 302, 303, 307, 308)
 
 
-class Now(NamedTuple):
+class Now(Struct, frozen=True, gc=False):
     """One instant on both clocks. Gaps run on `mono`; windows and saved deadlines on `utc`."""
 
     mono: float

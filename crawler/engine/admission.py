@@ -1,10 +1,11 @@
 """Judge the links that pages offer: which are new, in scope, and no trap."""
 
+import math
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from crawler.discover import traps
@@ -28,7 +29,7 @@ _REL_NOFOLLOW = State.NOFOLLOW, 'the link to it has rel="nofollow" (--follow-rel
 _ECHO = State.TRAP, "the page that links to it is the same as in two folders above"
 
 
-class _Offer(NamedTuple):
+class _Offer(Struct, frozen=True, gc=False):
     urls: list[str]
     role: int
     depth: int
@@ -49,8 +50,10 @@ class Admission:
         self._new_seeds: list[str] = []
         self._sitemaps: list[tuple[str, tuple[str, ...]]] = []
         # For each kind of route, the least depth at which a URL has been offered.
-        self._offered: dict[tuple[int, Refusal | None], Lru[str, int]] = defaultdict(lambda: Lru(30_000))
-        self._domains: Lru[str, DomainSeeds] = Lru(50_000)
+        self._offered: dict[tuple[int, Refusal | None], Lru[str, int]] = defaultdict(
+            lambda: Lru(50_000, lambda url, _: 1 + len(url) // 200)
+        )
+        self._domains: Lru[str, DomainSeeds] = Lru(50_000, lambda _, seeds: min(2 + len(seeds.hosts), 1000))
 
     @property
     def has_work(self) -> bool:
@@ -110,12 +113,13 @@ class Admission:
         if not urls:
             return
         offered, fresh = self._offered[role, refusal], []
-        for url in urls:
+        lately = offered.young.get
+        for url in [url for url in urls if lately(url, math.inf) > depth]:
             least = offered.get(url)
             if least is None or depth < least:
                 fresh.append(url)
                 if hops <= traps.MAX_HOPS:  # else a shorter route must still get its chance
-                    offered.put(url, depth, 1 + len(url) // 200)
+                    offered.put(url, depth)
         if fresh:
             self._offers.append(_Offer(fresh, role, depth, hops, source, refusal))
 
@@ -127,7 +131,7 @@ class Admission:
         for domain, host, prefix, typed in await seed_table.in_domains(store, loaded):
             loaded[domain].add(host, prefix, typed)
         for domain, seeds in loaded.items():
-            self._domains.put(domain, seeds, min(2 + len(seeds.hosts), 1000))
+            self._domains.put(domain, seeds)
         return {host: known[domain] or loaded[domain] for host, domain in names.items()}
 
     async def judge(self, store: Store) -> list[Link]:

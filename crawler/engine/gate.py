@@ -220,7 +220,7 @@ class Gate:
                 return await self._listener.visited(turn.host, Visit(response=response, robots=result))
             answer = Answer(result)
         elif is_strike:  # the host has used up its free pauses, so this one counts against the origin too
-            answer = answer._replace(retry_after=None)
+            answer = replace(answer, retry_after=None)
         return await self._fail_errand(turn, errand, answer, response)
 
     async def _fail_errand(self, turn: Turn, errand: Robots, answer: Answer, response: Response | None) -> None:

@@ -1,6 +1,5 @@
 """A process that digests responses. Messages are MessagePack, each after its length in four bytes."""
 
-import gc
 import signal
 import sys
 from collections.abc import Iterator
@@ -16,9 +15,9 @@ Order = tuple[Response, int, bool]  # with the role, and whether heavy bodies ar
 Reply = Digest | str | None  # text for a fault of the disk; None for a heavy body, and for "ready"
 
 
-def framed(message: object) -> bytes:
+def framed(message: object) -> tuple[bytes, bytes]:
     data = msgspec.msgpack.encode(message)
-    return len(data).to_bytes(4) + data
+    return len(data).to_bytes(4), data
 
 
 def _messages(source: BinaryIO) -> Iterator[bytes]:
@@ -26,27 +25,21 @@ def _messages(source: BinaryIO) -> Iterator[bytes]:
         yield data
 
 
-def serve(source: BinaryIO, sink: BinaryIO) -> None:
-    messages, orders = _messages(source), msgspec.msgpack.Decoder(Order)
+def _replies(messages: Iterator[bytes]) -> Iterator[Reply]:
     recipe = msgspec.msgpack.decode(next(messages), type=Recipe)
-    reply: Reply = None
-    while True:
-        sink.write(framed(reply))
-        sink.flush()
-        response, role, light = orders.decode(next(messages))
+    yield None
+    for response, role, light in map(msgspec.msgpack.Decoder(Order).decode, messages):
         try:
-            reply = digest(response, role, recipe, light=light)
+            yield digest(response, role, recipe, light=light)
         except TooHeavyError:
-            reply = None
+            yield None
         except JobError as error:
-            reply = str(error)
+            yield str(error)
 
 
-if __name__ == "__main__":
+def serve() -> None:
     for number in (signal.SIGINT, signal.SIGTERM):  # the crawl decides when to stop, and closes the pipe
         signal.signal(number, signal.SIG_IGN)
-    gc.freeze()
-    try:
-        serve(sys.stdin.buffer, sys.stdout.buffer)
-    except (StopIteration, BrokenPipeError):
-        sys.exit(0)
+    for reply in _replies(_messages(sys.stdin.buffer)):
+        sys.stdout.buffer.write(b"".join(framed(reply)))
+        sys.stdout.buffer.flush()

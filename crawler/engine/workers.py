@@ -2,10 +2,8 @@
 
 import asyncio
 import contextlib
-import os
 import socket
 import subprocess
-import sys
 import time
 from collections import deque
 from typing import Any, cast
@@ -16,6 +14,7 @@ from crawler.engine.digest import HEAVY, Digest, Recipe, TooHeavyError, digest
 from crawler.engine.worker import Reply, framed
 from crawler.errors import JobError
 from crawler.model import Response
+from crawler.processes import python_command, python_environment
 from crawler.units import MIB
 
 BACKLOG = 32  # orders that one worker is given at a time
@@ -31,20 +30,18 @@ class WorkerDiedError(Exception):
 
 
 class Worker(asyncio.SubprocessProtocol):
-    """Answers come back in the order asked. Not `multiprocessing`, which would run the user's script again."""
+    """Answers come back in the order asked."""
 
     def __init__(self) -> None:
         self.waiting: deque[asyncio.Future[Reply]] = deque()
         self.exited = asyncio.get_running_loop().create_future()
         self._buffer = bytearray()
+        self._unsent: list[bytes] = []
 
     @classmethod
     async def start(cls, recipe: Recipe) -> "Worker":
         _, worker = await asyncio.get_running_loop().subprocess_exec(
-            cls,
-            *(sys.executable, "-P", "-m", "crawler.engine.worker"),
-            stderr=subprocess.DEVNULL,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+            cls, *python_command("crawler.engine.worker"), stderr=subprocess.DEVNULL, env=python_environment()
         )
         try:
             await worker.ask(recipe)
@@ -64,10 +61,18 @@ class Worker(asyncio.SubprocessProtocol):
     def ask(self, message: object) -> "asyncio.Future[Reply]":
         if self.exited.done():
             raise WorkerDiedError
-        self.waiting.append(asyncio.get_running_loop().create_future())
-        if not self._pipe.is_closing():
-            self._pipe.write(framed(message))
+        loop = asyncio.get_running_loop()
+        if not self._unsent:
+            loop.call_soon(self._send)
+        self._unsent += framed(message)
+        self.waiting.append(loop.create_future())
         return self.waiting[-1]
+
+    def _send(self) -> None:
+        """One write for all that a round of the loop has asked."""
+        unsent, self._unsent = self._unsent, []
+        if not self._pipe.is_closing():
+            self._pipe.writelines(unsent)
 
     def pipe_data_received(self, fd: int, data: Any) -> None:
         buffer = self._buffer

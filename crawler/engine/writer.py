@@ -198,8 +198,10 @@ class Writer:
         self.elsewhere = await self._store.team.elsewhere(self._job.run.session, in_detail=not self.window.hosts)
 
     async def _feed(self, now: Now) -> None:
-        if self.next_arrival <= now.mono:
+        if has_claims := self.next_arrival <= now.mono:
             await self.window.let_in(now)
             await self._look_ahead(now)
         for host, visit in await self.window.refill(now):
             self.journal.add(Entry(host, visit))
+        if not has_claims:  # only a claim must be committed before its first request
+            self._gate.wake_up.set()

@@ -17,13 +17,13 @@ class RulesCache:
 
     def __init__(self, agent: str) -> None:
         self._agent = agent
-        self._parsed: Lru[str, AgentRules] = Lru(2 * MIB)
+        self._parsed: Lru[str, AgentRules] = Lru(2 * MIB, lambda text, _: len(text) + 200)
 
     def parse(self, text: str) -> AgentRules:
         rules = self._parsed.get(text)
         if rules is None:
             rules = RobotsTxt(text).for_agent(self._agent)
-            self._parsed.put(text, rules, len(text) + 200)
+            self._parsed.put(text, rules)
         return rules
 
 

@@ -4,7 +4,8 @@ import calendar
 import re
 from collections.abc import Mapping
 from email.utils import parsedate_to_datetime
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from crawler.model import Failure, Response, State, Trouble
 from crawler.robots.pace import LONGEST
@@ -13,7 +14,7 @@ from crawler.robots.pace import LONGEST
 _TRY_AGAIN = (407, 408, 429)
 
 
-class Answer(NamedTuple):
+class Answer(Struct, frozen=True, gc=False):
     error: str | None = None  # set if the host is in trouble and the request is worth repeating
     trouble: Trouble | None = None  # set if no whole response came
     retry_after: float | None = None

@@ -112,8 +112,8 @@ def _record(
         f"WARC-Block-Digest: {digest_of(body, head)}\r\nContent-Length: {len(head) + body.size}\r\n\r\n"
     ).encode() + head
     if body.file is None:
-        # Level 1 first builds a code table, which takes longer than packing a head.
-        packed = isal_zlib.compress(b"".join([start, body.data, _END]), _LEVEL if body.size else 0, GZIP_BITS)
+        # Level 1 first builds a code table, which takes longer than packing a small record.
+        packed = isal_zlib.compress(b"".join([start, body.data, _END]), _LEVEL if body.size > 1000 else 0, GZIP_BITS)
         return Blob(len(packed), packed)
     spool, packer = Spool(spool_folder), isal_zlib.compressobj(_LEVEL, wbits=GZIP_BITS)
     spool.write(packer.compress(start))

@@ -5,9 +5,10 @@ thread would queue for the interpreter lock every time, and a small batch would 
 """
 
 import sqlite3
+from collections import deque
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, Self, get_args
 
@@ -53,18 +54,38 @@ _QUEUE_HEADS = f"""
     LEFT JOIN captures ON captures.id = urls.capture"""
 
 
+_Statement = tuple[str, Sequence[Any]]
+_SMALL = 100  # rows of a batch that is not worth a trip to SQLite's thread by itself
+
+
+class _Connection(sqlite3.Connection):
+    """Before each statement, it runs those that were put off."""
+
+    def __init__(self, put_off: deque[_Statement], *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self._put_off = put_off
+
+    def execute(self, sql: str, parameters: Any = (), /) -> sqlite3.Cursor:
+        while self._put_off:
+            super().execute(*self._put_off.popleft())
+        return super().execute(sql, parameters)
+
+
 class SqliteStore:
-    def __init__(self, path: Path, connection: aiosqlite.Connection) -> None:
+    def __init__(self, path: Path, connection: aiosqlite.Connection, put_off: deque[_Statement]) -> None:
         self.team = Alone(self)
         self._path = path
         self._connection = connection
-        self._wants_transaction = False
+        self._put_off = put_off
+        self._is_in_transaction = self._has_begun = False
 
     @classmethod
     async def open(cls, path: Path) -> Self:
         """Creates the tables if they are not there."""
+        put_off = deque[_Statement]()
         with job_errors(path):
-            store = cls(path, await aiosqlite.connect(path, isolation_level=None, timeout=30))
+            factory = partial(_Connection, put_off)
+            store = cls(path, await aiosqlite.connect(path, isolation_level=None, timeout=30, factory=factory), put_off)
             try:
                 await store._connection.executescript(_SET_UP)
                 if not await store.value("SELECT count(*) FROM sqlite_master"):
@@ -79,20 +100,28 @@ class SqliteStore:
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[None]:
-        self._wants_transaction = True  # begun by the first write, so that a mere look costs less
+        self._is_in_transaction = True
         try:
             yield
-            if self._connection.in_transaction:
+            if self._has_begun:
                 await self._run("COMMIT", ())
         except BaseException:
+            self._put_off.clear()
             await self._connection.rollback()
             raise
         finally:
-            self._wants_transaction = False
+            self._is_in_transaction = self._has_begun = False
 
     async def execute(self, sql: str, *parameters: Any, batch: Sequence[Struct] | None = None) -> None:
-        if batch is None or batch:
-            await self._run(*_compose(sql, None, parameters, batch))
+        """In a transaction, a small write travels with the next read or the commit."""
+        if batch is not None and not batch:
+            return
+        self._begin()
+        statement = _compose(sql, None, parameters, batch)
+        if self._is_in_transaction and len(batch or ()) <= _SMALL:
+            self._put_off.append(statement)
+        else:
+            await self._run(*statement)
 
     async def fetch(
         self, row: type[Row], sql: str, *parameters: Any, batch: Sequence[Struct] | None = None
@@ -100,18 +129,24 @@ class SqliteStore:
         if batch is not None and not batch:
             return []
         width = len(getattr(row, "__struct_fields__", ()) or get_args(row))
-        rows = await self._run(*_compose(sql, width, parameters, batch), writes=False)
+        rows = await self._run(*_compose(sql, width, parameters, batch))
         found: list[Row] = _decoder(row).decode(rows[0][0])  # type: ignore[arg-type]
         return found
 
     async def value(self, sql: str, *parameters: Any) -> Any:
-        rows = await self._run(in_dialect(sql), parameters, writes="RETURNING" in sql)
+        if "RETURNING" in sql:
+            self._begin()
+        rows = await self._run(in_dialect(sql), parameters)
         return rows[0][0] if rows else None
 
-    async def _run(self, sql: str, parameters: Sequence[Any], *, writes: bool = True) -> list[sqlite3.Row]:
+    def _begin(self) -> None:
+        """Left to the first write, so that a mere look costs less."""
+        if self._is_in_transaction and not self._has_begun:
+            self._has_begun = True
+            self._put_off.append(("BEGIN IMMEDIATE", ()))
+
+    async def _run(self, sql: str, parameters: Sequence[Any]) -> list[sqlite3.Row]:
         with job_errors(self._path):
-            if writes and self._wants_transaction and not self._connection.in_transaction:
-                await self._connection.execute_fetchall("BEGIN IMMEDIATE")
             return list(await self._connection.execute_fetchall(sql, parameters))
 
     async def queue_heads(self, origins: list[str], held: list[int], limit: int, max_rank: int) -> list[Task]:

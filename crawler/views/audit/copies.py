@@ -34,7 +34,7 @@ def is_robots_url(url: str) -> bool:
 class Copies:
     def __init__(self, ledger: Ledger, files: list[Path]) -> None:
         self._ledger, self._files = ledger, files
-        self._parsed: Lru[tuple[str, str], AgentRules] = Lru(2 * MIB)
+        self._parsed: Lru[tuple[str, str], AgentRules] = Lru(2 * MIB, lambda key, _: len(key[1]) + 200)
         database = ledger.database
         database.execute("CREATE TABLE copies (host, origin, since, fetched_at, status, file, offset, length)")
         for start in ledger.where(f"url GLOB '*/robots.txt' AND {_TELLS}"):
@@ -81,7 +81,7 @@ class Copies:
         rules = self._parsed.get((user_agent, copy.text))
         if rules is None:
             rules = RobotsTxt(copy.text).for_agent(user_agent)
-            self._parsed.put((user_agent, copy.text), rules, len(copy.text) + 200)
+            self._parsed.put((user_agent, copy.text), rules)
         return rules
 
     @staticmethod

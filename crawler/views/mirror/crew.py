@@ -4,7 +4,6 @@ A process that fails only hands its orders back. This one then does them, and re
 """
 
 import contextlib
-import os
 import pickle
 import sqlite3
 import subprocess
@@ -14,22 +13,20 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import IO, Any, Self, cast
 
+from crawler.processes import python_command, python_environment
 from crawler.views.mirror.copier import Copier, Order, Receipt, Setup
 
 _AT_ONCE = 16  # orders in one message
-_SERVE = "from crawler.views.mirror.crew import serve; serve()"
 
 
 class _Process:
-    """Not `multiprocessing`, which would run the user's script again."""
-
     def __init__(self) -> None:
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-c", _SERVE],
+            python_command(__name__),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+            env=python_environment(),
         )
 
     def work(self, setup: Setup, batches: deque[Sequence[Order]]) -> list[Receipt]:
