@@ -2,9 +2,7 @@
 
 import asyncio
 import contextlib
-import gc
 import signal
-import sys
 from argparse import Namespace
 from collections.abc import Callable
 from concurrent.futures import wait
@@ -15,6 +13,7 @@ from crawler.api.crawl import Crawl
 from crawler.cli.display import JsonReport, TextReport
 from crawler.cli.output import say, show
 from crawler.cli.parser import settings_in
+from crawler.cli.tuning import allow_many_sockets
 from crawler.cli.wording import resume_command
 from crawler.errors import UsageError
 from crawler.inputs.plan import make_plan
@@ -68,7 +67,7 @@ def _run(prepare: Callable[..., Crawl], arguments: Namespace) -> int:
     report = JsonReport() if arguments.log_format == "json" else TextReport()
     held: list[str] = []  # with --quiet, messages are shown only after trouble
     job = prepare(on_message=held.append if arguments.quiet else report.message, **settings_in(arguments))
-    _tune_process()
+    allow_many_sockets()
     if arguments.metrics_port:
         _serve_metrics(job, arguments.metrics_port)
     status = 1
@@ -106,15 +105,3 @@ def _serve_metrics(job: Crawl, where: str) -> None:
     except ModuleNotFoundError:
         raise UsageError("--metrics-port needs the extra `metrics`: pip install '.[metrics]' in a clone.") from None
     serve_metrics(job, where)
-
-
-def _tune_process() -> None:
-    """What a library must leave alone, but the command may do."""
-    gc.freeze()
-    gc.set_threshold(50_000, 20, 20)
-    if sys.platform != "win32":
-        import resource
-
-        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-        with contextlib.suppress(ValueError, OSError):
-            resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(10_000, hard % 2**63)), hard))

@@ -9,6 +9,7 @@ from typing import NoReturn
 
 from crawler.cli.output import log_json, say
 from crawler.cli.parser import parse_arguments
+from crawler.cli.tuning import import_for_crawling
 from crawler.errors import CrawlerError, UsageError
 
 
@@ -19,6 +20,8 @@ def run(argv: Sequence[str]) -> int:
         if getattr(arguments, "log_format", None) == "json":
             report = _log_error
         module, _, function = arguments.handler.partition(":")
+        if module == "crawler.cli.crawling":
+            import_for_crawling()
         handler = getattr(importlib.import_module(module), function)
         signal.signal(signal.SIGINT, signal.default_int_handler)
         status: int = handler(arguments)

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import sys
 import threading
 import time
 from collections.abc import Callable
@@ -11,6 +10,7 @@ from crawler.clock import Clock
 from crawler.engine.crawl import Crawl, Hooks
 from crawler.engine.opening import Intent, OpenJob, Request, open_job
 from crawler.errors import StoreLostError, UsageError
+from crawler.fetch.loop import new_loop
 from crawler.model import Ending
 from crawler.store.passes import LAST_PASS, Pass
 from crawler.store.recovery import mend_warcs
@@ -18,14 +18,6 @@ from crawler.units import MINUTE
 
 JOIN_WAIT = MINUTE  # for a worker that starts before its job is created
 PASS_WAIT = 10.0  # and for one that starts before the next pass does
-
-
-def _new_loop() -> asyncio.AbstractEventLoop:
-    if sys.platform == "win32":
-        return asyncio.new_event_loop()
-    import uvloop
-
-    return uvloop.new_event_loop()
 
 
 class Runner:
@@ -85,7 +77,7 @@ class Runner:
     def run(self, clock: Clock) -> Ending:
         """Nothing in memory outlives a lost lease: the worker comes back as a new run."""
         started = clock.now().mono
-        with asyncio.Runner(loop_factory=_new_loop) as runner:
+        with asyncio.Runner(loop_factory=new_loop) as runner:
             self._loop = runner.get_loop()
             while True:
                 try:

@@ -1,6 +1,7 @@
 """Send one request, exactly once, to an address that has been checked, and spool the answer."""
 
 import asyncio
+import ssl
 import urllib.request
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -13,7 +14,7 @@ from multidict import CIMultiDict
 from crawler.clock import Clock
 from crawler.discover.formats import Format, content_type_of, format_of, media_type_of
 from crawler.fetch.addresses import Resolver
-from crawler.fetch.connections import Connections, tls_context
+from crawler.fetch.connections import Connections, trust
 from crawler.fetch.cookies import Cookies
 from crawler.fetch.failures import NETWORK_ERRORS, describe
 from crawler.fetch.sockets import SocketBudget
@@ -36,7 +37,7 @@ def check_settings(settings: Settings) -> None:
     """Raise now for what `Client` would refuse, before it is saved in a job."""
     Resolver(settings.resolve).close()
     if settings.ca_file:
-        tls_context(settings.ca_file)
+        trust(settings.ca_file, ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT))
     if settings.cookies:
         Cookies(None).add_file(settings.cookies)
 

@@ -62,7 +62,7 @@ class Connections:
     def __init__(self, settings: Settings, resolver: Resolver) -> None:
         self._pool = aiohttp.TCPConnector(limit=0, resolver=_PinnedResolver(resolver), use_dns_cache=False)
         self._routes: Lru[str, aiohttp.ClientRequest] = Lru(MOST_KEPT)
-        self._tls = cache(lambda: tls_context(settings.ca_file))
+        self._tls = cache(lambda: _tls_context(settings.ca_file))  # slow, and plain http needs none
         # Replayers cope with gzip only.
         self._headers = {"User-Agent": settings.agent_header, "Accept": "*/*", "Accept-Encoding": "gzip"}
 
@@ -95,14 +95,18 @@ class Connections:
         return route
 
 
-def tls_context(ca_file: str | None) -> ssl.SSLContext:
+def _tls_context(ca_file: str | None) -> ssl.SSLContext:
     context = ssl.create_default_context()
     context.set_alpn_protocols(["http/1.1"])
+    if ca_file:
+        trust(ca_file, context)
+    return context
+
+
+def trust(ca_file: str, context: ssl.SSLContext) -> None:
     try:
-        if ca_file:
-            context.load_verify_locations(ca_file)
+        context.load_verify_locations(ca_file)
     except ssl.SSLError:
         raise UsageError(f"--ca-file {ca_file} holds no PEM certificate.") from None
     except OSError as error:
         raise UsageError(f"Cannot read --ca-file {ca_file}: {error.strerror}.") from None
-    return context

@@ -1,13 +1,17 @@
 """TLS, cookies, secrets, proxies and private addresses, over real sockets."""
 
+import asyncio
 import base64
 import gzip
+import os
+import random
 import stat
 
 import pytest
 import trustme
 
 from crawler import UsageError
+from crawler.clock import Clock
 from crawler.model import State
 from crawler.version import VERSION
 from tests.support.web import Reply, fan, page, redirect, text
@@ -173,3 +177,78 @@ async def test_a_name_that_changes_its_answer_cannot_lead_inside(web, names, mon
     names["shifty.example"] = lambda: next(answers, ["127.0.0.1"])
     await web.crawl(web.site({"/": page(inner.url())}), scope="any", timeout=1)
     assert (inner.hits, web.row(inner).state) == ([], State.PRIVATE)
+
+
+def sending(*messages, pause=0.0):
+    async def send(writer):
+        for message in messages:
+            writer.write(message)
+            await asyncio.sleep(pause)
+        await asyncio.sleep(0.3)
+
+    return Reply(raw=send)
+
+
+def answer(body):
+    return b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\nContent-Length: %d\r\n\r\n%s" % (len(body), body)
+
+
+async def test_interim_answers_are_passed_over(web):
+    site = web.site({"/": sending(b"HTTP/1.1 103 Early Hints\r\nLink: </a.css>\r\n\r\n", answer(b"final"))})
+    await web.crawl(site)
+    assert [each.body for each in web.open().pages()] == [b"final"]
+
+
+async def test_an_answer_nobody_asked_for_is_not_taken_for_the_next(web):
+    site = web.site({"/": sending(answer(b"<a href=next>"), answer(b"unasked"), pause=0.02), "/next": text("asked")})
+    crawl = web.prepare(site, delay=0.15)
+    crawl.clock = Clock()
+    await crawl
+    assert [each.body for each in web.open().pages()] == [b"<a href=next>", b"asked"]
+
+
+async def test_a_cookie_cannot_add_a_header(web):
+    site = web.site({"/": page("/next", headers={"Set-Cookie": r'id="a\015\012X-Evil: 1"'}), "/next": page()})
+    await web.crawl(site)
+    assert site.paths == ["/", "/next"]
+    assert "x-evil" not in site.hits[-1].headers
+
+
+@pytest.mark.parametrize("reply", [{}, {"chunked": True}])
+async def test_large_answers_arrive_whole_over_one_tls_connection(web, authority, reply):
+    body = random.Random(1).randbytes(700_000)
+    routes = {"/": page("/0", "/1"), "*": Reply(body, type="application/pdf", **reply)}
+    site = web.site(routes, name="safe.test", certificate=authority.issue_cert("safe.test"))
+    await web.crawl(site, ca_file=authority.file)
+    assert [each.body == body for each in web.open().pages()] == [False, True, True]
+    assert site.connections == 1
+
+
+async def test_a_tls_answer_may_end_with_its_connection(web, authority):
+    body = random.Random(1).randbytes(700_000)
+
+    async def send(writer):
+        writer.write(b"HTTP/1.0 200 OK\r\nContent-Type: application/pdf\r\n\r\n" + body)
+
+    site = web.site({"/": Reply(raw=send)}, name="safe.test", certificate=authority.issue_cert("safe.test"))
+    await web.crawl(site, ca_file=authority.file)
+    assert [each.body == body for each in web.open().pages()] == [True]
+
+
+@pytest.mark.parametrize("is_secure", [False, True])
+async def test_https_goes_through_a_proxys_tunnel_without_its_password(web, authority, is_secure):
+    site = web.site(fan(1), name="safe.test", certificate=authority.issue_cert("safe.test"))
+    proxy = web.site(name="proxy.test", certificate=authority.issue_cert("proxy.test") if is_secure else None)
+    proxy.routes["*"] = Reply(tunnel_to=site.port)
+    await web.crawl(site, ca_file=authority.file, proxy=proxy.url("").replace("//", "//me:s3cr3t@"))
+    assert site.paths == ["/", "/0"]
+    assert [(hit.path, "proxy-authorization" in hit.headers) for hit in proxy.hits] == [(site.url("")[8:], True)]
+    assert not any("proxy-authorization" in hit.headers for hit in site.hits)
+
+
+@pytest.mark.parametrize(("is_named", "paths"), [(True, ["/"]), (False, [])])
+def test_the_command_trusts_the_certificates_that_the_system_names(web, authority, is_named, paths):
+    site = web.site(fan(0), name="safe.test", certificate=authority.issue_cert("safe.test"))
+    environment = {name: value for name, value in os.environ.items() if name != "SSL_CERT_FILE"}
+    web.run("crawl", site, env=environment | ({"SSL_CERT_FILE": str(authority.file)} if is_named else {}))
+    assert site.paths == paths

@@ -1,6 +1,7 @@
 """Scripted sites on real loopback sockets, which log what they are asked and when."""
 
 import asyncio
+import contextlib
 import ssl
 import subprocess
 import sys
@@ -26,6 +27,7 @@ class Reply:
     cut_at: int | None = None  # promise the whole body, and send this much
     chunked: bool = False
     raw: object = None  # async function(writer) that answers by itself
+    tunnel_to: int | None = None  # a port on loopback, for a proxy's answer to CONNECT
 
 
 def page(*links, head="", body="", title="t", **reply):
@@ -72,6 +74,7 @@ class Site:
     def __init__(self, name, routes, clock, scheme):
         self.name, self.routes, self.hits = name, routes, []
         self._clock, self._scheme, self._asked = clock, scheme, {}
+        self.connections = 0
 
     def url(self, path="/"):
         return f"{self._scheme}://{self.name}:{self.port}{path}"
@@ -90,6 +93,7 @@ class Site:
         return [after.start - before.end for before, after in zip(self.hits, self.hits[1:], strict=False)]
 
     async def serve(self, reader, writer):
+        self.connections += 1
         try:
             while await self._exchange(reader, writer):
                 pass
@@ -114,12 +118,25 @@ class Site:
         hit.end = self._clock.now().utc
         if reply.raw:
             await reply.raw(writer)
-        if reply.hang_up or reply.raw:
+        if reply.tunnel_to:
+            await _tunnel(reader, writer, reply.tunnel_to)
+        if reply.hang_up or reply.raw or reply.tunnel_to:
             return False
         hit.status = reply.status
         writer.write(_message(reply))
         await writer.drain()
         return reply.cut_at is None and headers.get("connection") != "close"
+
+
+async def _tunnel(reader, writer, port):
+    async def pump(source, sink):
+        with contextlib.closing(sink):
+            while data := await source.read(2**16):
+                sink.write(data)
+
+    far_reader, far_writer = await asyncio.open_connection("127.0.0.1", port)
+    writer.write(b"HTTP/1.1 200 OK\r\n\r\n")
+    await asyncio.gather(pump(reader, far_writer), pump(far_reader, writer))
 
 
 def _message(reply):
