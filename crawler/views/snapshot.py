@@ -76,6 +76,11 @@ _THEN = f"""WITH {_BELIEVED},
     FROM past JOIN urls ON urls.id = past.url_id JOIN captures AS answer ON answer.id = past.latest
     LEFT JOIN captures ON captures.id = past.capture"""
 
+# A mere redirect does not take it back.
+_WITHHELD_TODAY = f"""SELECT url FROM captures WHERE good AND (location IS NULL OR marks & {Mark.WITHHELD} <> 0)
+    AND url IN (SELECT url FROM captures WHERE marks & {Mark.WITHHELD} <> 0)
+    GROUP BY url HAVING max(at) = max(CASE WHEN marks & {Mark.WITHHELD} <> 0 THEN at END)"""
+
 
 class Snapshot:
     def __init__(self, folder: JobFolder, reader: Reader, settings: Settings, as_of: float | None) -> None:
@@ -118,7 +123,14 @@ class Snapshot:
         return capture if row.latest is None or (capture and capture.id == row.latest) else self.capture(row.latest)
 
     def withholds(self, capture: Capture) -> bool:
-        return bool(capture.marks & Mark.WITHHELD) and not self.settings.include_withheld
+        if self.settings.include_withheld:
+            return False
+        return bool(capture.marks & Mark.WITHHELD) or (self.as_of is not None and capture.url in self._withheld_today)
+
+    @cached_property
+    def _withheld_today(self) -> set[str]:
+        """Going back in time does not undo the owner's word."""
+        return {url for (url,) in self.reader.rows(tuple[str], _WITHHELD_TODAY)}
 
     def prunes(self, row: UrlRow) -> bool:
         return row.gone is not None and self.settings.prune

@@ -14,15 +14,11 @@ _ANY = f"""SELECT 1 FROM captures WHERE ($1 AND status IN (404, 410)) OR ($2 AND
 
 
 def withdrawn_urls(job: Snapshot) -> Iterator[str]:
-    """A URL may come twice."""
     if not job.reader.value(_ANY, job.settings.prune, not job.settings.include_withheld):
         return
     for url, answers in histories(job):
         if _is_withheld(job, answers) or (job.settings.prune and _is_gone(answers) and path_of(url) != "/robots.txt"):
             yield url
-    if job.as_of is not None:  # going back in time does not undo the owner's word
-        present = Snapshot(job.folder, job.reader, job.settings, as_of=None)
-        yield from (url for url, answers in histories(present) if _is_withheld(job, answers))
 
 
 def histories(job: Snapshot) -> Iterator[tuple[str, list[Capture]]]:

@@ -214,3 +214,15 @@ async def test_a_seed_that_is_gone_keeps_its_row_when_pruned(web):
     await web.crawl(site)
     await web.update()
     assert [some(row, "outcome", "pages") for row in exported(web, "seeds", prune=True)] == [("missing", "2")]
+
+
+@pytest.mark.parametrize("format", ["jsonl", "markdown", "mirror"])
+async def test_going_back_in_time_does_not_undo_noarchive(web, tmp_path, format):
+    shy = in_turn(page(body="secret"), page(headers={"X-Robots-Tag": "noarchive"}))
+    await web.crawl(web.site({"/": page("/shy", body="public"), "/shy": shy}))
+    then = web.clock.now().utc
+    await web.update()
+    (tmp_path / "out").mkdir()
+    web.open().export(format, tmp_path / "out/view", as_of=then, text=None if format == "mirror" else "full")
+    written = b"".join(path.read_bytes() for path in (tmp_path / "out").rglob("*") if path.is_file())
+    assert (b"public" in written, b"secret" in written) == (True, False)

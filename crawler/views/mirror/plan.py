@@ -46,7 +46,7 @@ class Plan:
                 self._notes.add_lacking(row)
             elif row.gone and settings.prune:
                 self._notes.add("pruned", row.url)
-            elif capture.marks & Mark.WITHHELD and not capture.location and not settings.include_withheld:
+            elif self._job.withholds(capture) and not capture.location:
                 self._notes.add("withheld", row.url)
                 self._execute("INSERT INTO withheld VALUES (?)", (row.url,))
             else:
