@@ -24,6 +24,7 @@ _SELF_CLOSED = re.compile(
 )
 _NEEDED_RELS = re.compile(r"stylesheet|icon|manifest|preload|startup-image", re.IGNORECASE)
 _PAGE_RELS = re.compile(r"\b(?:next|prev|previous)\b", re.IGNORECASE)
+_NOFOLLOW = re.compile(r"(?<![^\s,])nofollow(?![^\s,])", re.IGNORECASE)
 _NOT_FETCHED = frozenset(["action", "formaction", "ping", "cite", "longdesc", "codebase", "archive"])
 
 
@@ -35,7 +36,6 @@ class Survey:
     nofollow_links: list[str] = field(default_factory=list)
     requisites: list[str] = field(default_factory=list)
     metas: list[tuple[str, str]] = field(default_factory=list)  # lower-case name, and content
-    has_base: bool = False
 
 
 def parse_html(data: bytes, charset: str | None, *, for_rewriting: bool = False, xhtml: bool = False) -> Document:
@@ -55,32 +55,35 @@ def parse_html(data: bytes, charset: str | None, *, for_rewriting: bool = False,
         return parse_html(data, None, for_rewriting=for_rewriting)
 
 
+def elements_named(document: Document, *tags: str) -> list[Element]:
+    """Tag by tag. turbohtml indexes a document on the first such search, and a walk would take as long each time."""
+    return [element for tag in tags for element in document.select(tag)]
+
+
 def survey(document: Document, *, requisites: bool) -> Survey:
-    """One walk serves for all but the requisites, since each walk costs a tenth of a parse."""
     found = Survey()
-    links = found.links
-    for element in document.iter_elements(("a", "area", "meta", "link", "frame", "iframe", "base")):
-        tag = element.tag
-        if tag == "a" or tag == "area":
-            if href := element.attr("href") or element.attr("xlink:href"):
-                rel = element.attr("rel")
-                nofollow = rel and "nofollow" in rel.lower().replace(",", " ").split()
-                (found.nofollow_links if nofollow else links).append(href)
-        elif tag == "meta":
-            for name in filter(None, [element.attr("name"), element.attr("http-equiv")]):
-                name = name.strip().lower().replace("x-robots-tag", "robots")
-                found.metas.append((name, element.attr("content") or ""))
-        elif tag == "base":
-            found.has_base = True
-        elif tag != "link":
-            links += filter(None, [element.attr("src")])
-        elif _PAGE_RELS.search(element.attr("rel") or ""):
-            links += filter(None, [element.attr("href")])
+    links, anchors = found.links, elements_named(document, "a", "area")
+    qualified = elements_named(document, "a[rel]", "area[rel]")
+    if unwanted := {each for each in qualified if _NOFOLLOW.search(each.attr("rel") or "")}:
+        found.nofollow_links = _targets([each for each in anchors if each in unwanted])
+        anchors = [each for each in anchors if each not in unwanted]
+    for link in document.select("link"):
+        if _PAGE_RELS.search(link.attr("rel") or ""):
+            links += filter(None, [link.attr("href")])
+    links += _targets(anchors)
+    links += filter(None, [frame.attr("src") for frame in elements_named(document, "frame", "iframe")])
+    for meta in document.select("meta"):
+        for name in filter(None, [meta.attr("name"), meta.attr("http-equiv")]):
+            found.metas.append((name.strip().lower().replace("x-robots-tag", "robots"), meta.attr("content") or ""))
     if any(name == "refresh" for name, _ in found.metas) and (refresh := document.meta_refresh()) and refresh[1]:
         links.append(refresh[1])
     if requisites:
         _find_requisites(document, found.requisites)
     return found
+
+
+def _targets(anchors: list[Element]) -> list[str]:
+    return [href for anchor in anchors if (href := anchor.attr("href") or anchor.attr("xlink:href"))]
 
 
 def rewrite(document: Document, replace: Replace, tidy: Callable[[Document], object] | None = None) -> None:
@@ -90,7 +93,7 @@ def rewrite(document: Document, replace: Replace, tidy: Callable[[Document], obj
     """
 
     def walk(outer: Document, nesting: int) -> None:
-        holders = list(outer.iter_elements((*_HOLDERS, "noscript")))
+        holders = elements_named(outer, *_HOLDERS, "noscript")
         namespaces = _rewrite_extras(outer, holders, replace)
         outer.rewrite_links((lambda url: None if url in namespaces else replace(url)) if namespaces else replace)
         for holder in holders if nesting < _MAX_NESTING else ():
@@ -108,7 +111,7 @@ def rewrite(document: Document, replace: Replace, tidy: Callable[[Document], obj
 
 
 def _find_requisites(document: Document, needed: list[str], nesting: int = 0) -> None:
-    holders = list(document.iter_elements(_HOLDERS))
+    holders = elements_named(document, *_HOLDERS)
     namespaces = _rewrite_extras(document, holders, needed.append)
     needed += [url for url in _requisites(document) if url not in namespaces]
     for holder in holders if nesting < _MAX_NESTING else ():
@@ -161,7 +164,7 @@ def _rewrite_lazy(element: Element, replace: Replace) -> None:
 
 
 def title_of(document: Document) -> str | None:
-    title = next(document.iter_elements("title"), None)
+    title = document.find("title")
     if title is None or title.namespace is not turbohtml.Namespace.HTML:
         return None
     return " ".join(title.text.split())[:1000] or None
@@ -169,7 +172,7 @@ def title_of(document: Document) -> str | None:
 
 def needs_script(document: Document) -> bool:
     """Whether the page is an empty shell that scripts fill. It takes the scripts out of the document."""
-    if next(document.iter_elements("script"), None) is None or (body := document.find("body")) is None:
+    if not document.select("script") or (body := document.find("body")) is None:
         return False
     body.remove("script, style, noscript, template")
     return len(body.text.strip()) < 40 and not body.select_one("img, video, iframe, svg, a[href]")

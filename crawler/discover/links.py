@@ -44,7 +44,7 @@ class Base:
 
     @classmethod
     def of_page(cls, document: Document, url: str) -> "Base":
-        return cls(document.base_url(url), document.encoding)
+        return cls(document.base_url(url) if document.select("base") else url, document.encoding)
 
     @property
     def neighbourhood(self) -> tuple[str, object]:

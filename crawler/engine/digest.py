@@ -182,7 +182,7 @@ class _BodyReader:
         contents = self._contents
         document = html.parse_html(data, charset, xhtml=contents.media_type == XHTML)
         found = html.survey(document, requisites=self._recipe.requisites)
-        base = Base.of_page(document, self._url) if found.has_base else Base(self._url, document.encoding)
+        base = Base.of_page(document, self._url)
         contents.links = self._locate(base, found.links)
         contents.nofollow_links = self._locate(base, found.nofollow_links)
         contents.requisites = self._locate(base, found.requisites)

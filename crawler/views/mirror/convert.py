@@ -46,7 +46,7 @@ def convert_page(
             return Converted(page, needs_server)
     for meta, _ in declarations:
         meta.extract()
-    next(document.iter_elements("head")).insert(0, Element("meta", {"charset": encoding.name}))
+    document.select("head")[0].insert(0, Element("meta", {"charset": encoding.name}))
     page = _encoded(document, encoding)
     is_late = encoding is webencodings.UTF8 and not _META_CHARSET.search(page, 0, _PRESCAN)
     return Converted(codecs.BOM_UTF8 + page if is_late else page, needs_server)
@@ -69,7 +69,7 @@ def _declarations(elements: list[Element]) -> list[tuple[Element, str]]:
 
 def _free_from_server(document: Document) -> list[Element]:
     """Drop what holds only at the page's own address. Returns the elements looked at, to spare another walk."""
-    elements = list(document.iter_elements(("base", "meta", *_FETCHING)))
+    elements = html.elements_named(document, "base", "meta", *_FETCHING)
     for element in elements:
         if element.tag == "base":
             element.attrs.pop("href", None)
