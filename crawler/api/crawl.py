@@ -155,7 +155,7 @@ class Crawl:
         result = self.start()
         running = asyncio.wrap_future(result)
         try:
-            async for page in feed.read(lambda: self.job, running, self._runner.wake):
+            async for page in feed.read(running, self._runner.wake):
                 yield page
             await running
         finally:

@@ -20,10 +20,11 @@ from crawler.engine.writer import Writer
 from crawler.errors import StoreLostError
 from crawler.fetch.client import Client
 from crawler.fetch.cookies import Cookies
-from crawler.model import Ending, Now, Role, State, Visit
+from crawler.model import Capture, Ending, Mark, Now, Role, State, Visit
 from crawler.schedule.health import STRIKES
 from crawler.schedule.host import Host, is_page
 from crawler.store import captures, hosts, meta, passes
+from crawler.store.captures import Archive
 from crawler.units import DAY, MINUTE
 
 MAX_LAG = 0.8  # seconds by which commits may fall behind before fetching pauses
@@ -33,8 +34,8 @@ BRISK_GAP = 0.1  # a host with less than this would notice the writer's rest
 
 
 class PageReader(Protocol):
-    def add(self, pages: list[tuple[int, int]]) -> None:
-        """Pages have been committed. Each is the id of its good capture, and its depth."""
+    def add(self, archive: Archive, pages: list[tuple[Capture, int]]) -> None:
+        """Pages have been committed. Each is its good capture, and its depth."""
 
     def has_room(self, uncommitted: int) -> bool: ...
 
@@ -63,6 +64,7 @@ class Crawl:
         self.is_stopping = False
         self._deadline = started + (math.inf if settings.max_time is None else settings.max_time)
         self._disk_checked_at = -math.inf
+        self._digesting = 0
 
     @property
     def is_idle(self) -> bool:
@@ -153,7 +155,9 @@ class Crawl:
         if spent and not self.writer.window.has_only_requisites:
             return False
         journal, reader = self.writer.journal, self._hooks.reader
-        return journal.lag < MAX_LAG and self.may_send() and (not reader or reader.has_room(journal.size))
+        if reader and not reader.has_room(journal.size + self._digesting):
+            return False
+        return journal.lag < MAX_LAG and self.may_send()
 
     def may_send(self) -> bool:
         return self._job.store.team.holds_lease()
@@ -171,6 +175,7 @@ class Crawl:
         run.bytes += response.body.size
         run.pages += bool(task and is_page(task) and visit.state not in (State.QUEUED, State.REDIRECTED))
         is_final = task is not None and visit.state is not State.QUEUED
+        self._digesting += 1
         try:
             if visit.state is State.UNCHANGED:
                 digest = digest_not_modified(response, self._digester.recipe)
@@ -178,6 +183,7 @@ class Crawl:
                 role = task.role if task and is_final else 0
                 digest = await self._digester.digest(response, role, alone=self.gate.in_flight == 1)
         finally:
+            self._digesting -= 1
             response.body.discard()
         if task and is_final:
             visit = _in_light_of(visit, digest.contents)
@@ -198,17 +204,21 @@ class Crawl:
         # A pause is saved at once, so that it holds even after a kill.
         self.writer.poke(hurry=is_brisk or host.health.error is not None, sync=bool(visit.robots) or is_awaited)
 
-    def _pass_on(self, batch: Batch) -> None:
-        if self._hooks.reader:
-            tasks = [entry.visit.task for entry in batch.entries if entry.visit.task]
-            self._hooks.reader.add(
-                [
-                    (capture, task.depth)
-                    for task, outcome in zip(tasks, batch.outcomes, strict=True)
-                    if task.role & Role.PAGE and outcome.state in (State.FETCHED, State.UNCHANGED)
-                    if (capture := outcome.capture or task.capture)
-                ]
-            )
+    async def _pass_on(self, batch: Batch) -> None:
+        if not (reader := self._hooks.reader):
+            return
+        store, tasks = self._job.store, [entry.visit.task for entry in batch.entries if entry.visit.task]
+        depths = {
+            capture: task.depth
+            for task, outcome in zip(tasks, batch.outcomes, strict=True)
+            if task.role & Role.PAGE and outcome.state in (State.FETCHED, State.UNCHANGED)
+            if (capture := outcome.capture or task.capture)
+        }
+        known = {capture.id: capture for capture in batch.captures}
+        known |= await captures.by_id(store, depths.keys() - known.keys())
+        hidden = 0 if self._settings.include_withheld else Mark.WITHHELD
+        pages = [(known[each], depth) for each, depth in depths.items() if not known[each].marks & hidden]
+        reader.add(await captures.archive_of(store, self._job.folder.path), pages)
 
     async def _sign_off(self, ending: Ending) -> None:
         store, run, now = self._job.store, self._job.run, self._clock.now()

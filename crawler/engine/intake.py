@@ -8,8 +8,7 @@ from crawler.engine.digest import Recipe, read_contents
 from crawler.engine.opening import OpenJob
 from crawler.engine.window import Window
 from crawler.model import Link, Now, Role, State
-from crawler.store import hosts, seeds, urls
-from crawler.store.captures import ALL_WARCS, Archive, WarcRow
+from crawler.store import captures, hosts, seeds, urls
 from crawler.urls import host_of, origin_of
 
 SEEDS_AT_ONCE = 2000
@@ -29,7 +28,7 @@ class Intake:
 
     async def reread(self) -> None:
         found = await urls.take_rereads(self._store)
-        archive = Archive(self._job.folder.path, await self._store.fetch(WarcRow, ALL_WARCS))
+        archive = await captures.archive_of(self._store, self._job.folder.path)
         recipe = Recipe.of(self._job.settings, None)
         for task, capture in found:
             stored = archive.open(capture)

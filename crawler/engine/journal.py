@@ -5,6 +5,7 @@ Invariant: batches are committed in the order in which they were written, one be
 
 import asyncio
 import time
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -61,7 +62,7 @@ class Journal:
         self._job, self._settings, self._run, self._clock = job, settings, run, clock
         self._files: dict[bool, WarcFile] = {}  # by whether it is for withheld pages
         self._open: Batch | None = None
-        self._sealed: Batch | None = None
+        self._sealed = deque[Batch]()  # two, while one commits and the next is laid out
         self._writing: asyncio.Task[None] | None = None
 
     @property
@@ -70,12 +71,12 @@ class Journal:
 
     @property
     def size(self) -> int:
-        return sum(len(batch.entries) for batch in (self._sealed, self._open) if batch)
+        return sum(len(batch.entries) for batch in (*self._sealed, self._open) if batch)
 
     @property
     def lag(self) -> float:
         """How long the oldest uncommitted entry has waited."""
-        oldest = self._sealed or self._open
+        oldest = self._sealed[0] if self._sealed else self._open
         return time.monotonic() - oldest.since if oldest else 0.0
 
     def add(self, entry: Entry) -> None:
@@ -86,14 +87,14 @@ class Journal:
         """The batch that is ready to commit. Say `committed` when it is."""
         if self._writing and self._writing.done():
             self._writing.result()
-            return self._sealed
+            return self._sealed[0]
         return None
 
     async def seal(self, store: Store) -> Batch | None:
         """Lay out the waiting entries. Pass the result to `write` once the transaction has committed."""
         batch, self._open = self._open, None
         if batch:
-            self._sealed = self._sealed or batch
+            self._sealed.append(batch)
             tasks = [entry.visit.task for entry in batch.entries if entry.digest]
             before = await capture_table.originals_of(store, [t.capture for t in tasks if t and t.capture])
             for entry in batch.entries:
@@ -105,14 +106,14 @@ class Journal:
         return self._open is not None and (self._writing is None or self._writing.done())
 
     def committed(self) -> None:
-        self._sealed = self._writing = None
+        self._sealed.popleft()
+        self._writing = None
 
     def write(self, batch: Batch, done: Callable[[], None]) -> None:
         def flush() -> None:
             for file in batch.files.values():
                 file.flush()
 
-        self._sealed = batch
         self._writing = asyncio.create_task(asyncio.to_thread(flush))
         self._writing.add_done_callback(lambda _: done())
 

@@ -6,7 +6,7 @@ So no link is ever later than the page it came from, and a slow disk does not sl
 
 import asyncio
 import math
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 
 from crawler.clock import Clock, nap
 from crawler.engine.admission import Admission
@@ -34,7 +34,7 @@ class Writer:
         gate: Gate,
         admission: Admission,
         cookies: Cookies,
-        on_commit: Callable[[Batch], None],
+        on_commit: Callable[[Batch], Awaitable[None]],
     ) -> None:
         self.window = Window(job, gate, admission)
         self.journal = Journal(job.folder, job.settings, job.run, clock)
@@ -100,6 +100,7 @@ class Writer:
                     await nap(self._store.team.poll_every, self._work)
                     self._is_awake = True
                 if not self._hurry.is_set() and not self._outlook.has_rereads:
+                    await asyncio.sleep(0)  # the request that woke us may be the last, and is about to end
                     await nap(0 if self._closing or self._is_all_quiet else REST, self._hurry)
                 self._is_awake = True
         finally:
@@ -124,16 +125,17 @@ class Writer:
             returns = await self._intake.add_links(synced.cookie_returns() if synced else [], now)
             sealed = await self.journal.seal(store) if self._should_seal(synced) else None
             # Along a chain of pages there is a cycle for each, and none of them changes the outlook.
-            self._is_outlook_stale = not (synced or self._has_backlog) and now.mono - self._looked_at < REST
+            is_quick = self.window.hosts and now.mono - self._looked_at < REST
+            self._is_outlook_stale = bool(is_quick) and not (synced or self._has_backlog)
             if not self._is_outlook_stale:
                 await self._look_ahead(now)
             if not self._closing:
                 await self._feed(now)
         if synced:
+            await self._on_commit(synced)
             self.journal.committed()
             for host, visit, _ in synced.entries:
                 self.window.committed(host, visit)
-            self._on_commit(synced)
         for url in returns:  # only now, since until its commit the row was held
             self.window.has_more(origin_of(url))
         if sealed:

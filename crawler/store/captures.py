@@ -38,6 +38,11 @@ async def add(store: Store, captures: Sequence[Capture], warcs: Sequence[WarcRow
     await store.execute("UPDATE warcs SET length = batch.length FROM batch WHERE warcs.id = batch.id", batch=warcs)
 
 
+async def by_id(store: Store, capture_ids: Iterable[int]) -> dict[int, Capture]:
+    sql = f"SELECT {columns(Capture)} FROM captures WHERE id IN (SELECT id FROM batch)"
+    return {capture.id: capture for capture in await store.fetch(Capture, sql, batch=[*map(Id, capture_ids)])}
+
+
 async def originals_of(store: Store, capture_ids: Iterable[int]) -> dict[int, Original]:
     """For each capture, the record that holds its payload."""
     rows = await store.fetch(
@@ -89,3 +94,7 @@ class Archive:
     def _record(self, capture_id: int, length: int | None) -> Record:
         number, offset = file_and_offset(capture_id)
         return read_record(self._paths[number], offset, length or self.warcs[number].length - offset)
+
+
+async def archive_of(store: Store, folder: Path) -> Archive:
+    return Archive(folder, await store.fetch(WarcRow, ALL_WARCS))

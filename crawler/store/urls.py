@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from itertools import accumulate
 
 from crawler.model import LINK_REFUSALS, Capture, Link, Outcome, Role, State, Task
+from crawler.store import captures
 from crawler.store.protocol import Id, Name, Store, columns
 
 # A queue runs in order of rank. Requisites come first, so that pages are whole early.
@@ -90,12 +91,7 @@ async def take_rereads(store: Store) -> list[tuple[Task, Capture]]:
         f"""SELECT {TASK_COLUMNS} FROM urls LEFT JOIN captures ON captures.id = urls.capture
         WHERE {OUR_REREADS} ORDER BY urls.id LIMIT {_REREAD_ROWS}""",
     )
-    captures = await store.fetch(
-        Capture,
-        f"SELECT {columns(Capture)} FROM captures WHERE id IN (SELECT id FROM batch)",
-        batch=[Id(task.capture) for task in tasks if task.capture],
-    )
-    by_id = {capture.id: capture for capture in captures}
+    by_id = await captures.by_id(store, [task.capture for task in tasks if task.capture])
     sizes = accumulate((by_id[task.capture].size if task.capture in by_id else 0 for task in tasks), initial=0)
     tasks = [task for task, before in zip(tasks, sizes, strict=False) if before < _REREAD_BYTES]
     await store.execute(

@@ -56,7 +56,7 @@ async def test_a_slow_reader_holds_the_crawl_back_and_misses_nothing(web):
         seen.append(each.url)
         if len(seen) == 1:
             await asyncio.sleep(0.7)
-            assert len(site.paths) <= AHEAD + 2  # one being digested and one in flight
+            assert len(site.paths) <= AHEAD + 1  # and one in flight
     assert len(set(seen)) == 301
 
 

@@ -15,10 +15,10 @@ SMALL_INDEXES = "urls_to_reread|origins_with_news"
 async def test_the_loop_reads_by_index(web, monkeypatch):
     statements, run = {}, SqliteStore._run
 
-    async def recording(self, sql, parameters, **options):
+    async def recording(self, sql, parameters):
         if crawl.engine and crawl.engine.writer.window.hosts:
-            statements[sql] = parameters
-        return await run(self, sql, parameters, **options)
+            statements.update([*self._put_off, (sql, parameters)])
+        return await run(self, sql, parameters)
 
     monkeypatch.setattr(SqliteStore, "_run", recording)
     rules = web.site({"/rules": text(f"{ANY}Crawl-delay: 60")})
