@@ -25,7 +25,7 @@ from crawler.urls import host_of, name_of, origin_of
 ADDRESS_LIFE = 10 * MINUTE
 # Requests started in one round of the event loop. With hundreds, their answers would come back in
 # one long round too, during which the writer and the workers would stand idle.
-BURST = 12
+BURST = 64
 
 
 class Listener(Protocol):

@@ -11,14 +11,15 @@ from typing import Any, cast
 import msgspec
 
 from crawler.engine.digest import HEAVY, Digest, Recipe, TooHeavyError, digest
-from crawler.engine.worker import Reply, framed
+from crawler.engine.worker import Reply, framed, unframed
 from crawler.errors import JobError
 from crawler.model import Response
 from crawler.processes import python_command, python_environment
 from crawler.units import MIB
 
-BACKLOG = 32  # orders that one worker is given at a time
+BACKLOG = 48  # orders that one worker is given at a time
 LONG_LINE = 64  # responses that may wait for a worker before this process does its share
+HELPING = 12  # responses that it then takes in a row, since switching between kinds of work cools the CPU's caches
 LOAD = 0.015  # seconds of digesting within half a second that make workers worth their start-up
 HEAVY_TIMEOUT = 300
 
@@ -75,12 +76,10 @@ class Worker(asyncio.SubprocessProtocol):
             self._pipe.writelines(unsent)
 
     def pipe_data_received(self, fd: int, data: Any) -> None:
-        buffer = self._buffer
-        buffer += data
-        while len(buffer) >= 4 and len(buffer) >= (end := 4 + int.from_bytes(buffer[:4])) and self.waiting:
-            if not (future := self.waiting.popleft()).done():
-                future.set_result(_replies.decode(buffer[4:end]))
-            del buffer[:end]
+        self._buffer += data
+        for reply in unframed(self._buffer, _replies):
+            if self.waiting and not (future := self.waiting.popleft()).done():
+                future.set_result(reply)
 
     def process_exited(self) -> None:
         self.exited.set_result(None)
@@ -153,10 +152,11 @@ class Digester:
         return None
 
     def _help(self) -> None:
-        """One response in each round of the loop, for as long as the line is long."""
+        """A few responses in each round of the loop, for as long as the line is long."""
         self._is_helping = len(self._line) > LONG_LINE
         if self._is_helping:
-            self._call_first()
+            for _ in range(HELPING):
+                self._call_first()
             asyncio.get_running_loop().call_soon(self._help)
 
     def _digest_here(self, response: Response, role: int, alone: bool) -> Digest:
