@@ -3,13 +3,13 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import cluster, peers, scale, shapes
+from benchmarks import cluster, far, peers, scale, shapes
 
 CASES = {
     "broad": peers.broad,
     "archive": peers.archive,
     "mirror": peers.mirror,
-    "far": shapes.far,
+    "far": far.far,
     "shapes": shapes.shapes,
     "small": shapes.small,
     "seeds": scale.seeds,

@@ -1,35 +1,13 @@
 """Inputs of other shapes than the usual, through every command and the Python API."""
 
-import ssl
 import sys
 import time
 from pathlib import Path
 
-import trustme
-
 from benchmarks.measure import CRAWLER, measure, median, report
-from benchmarks.peers import FAST, HOSTS, WGET, race
-from benchmarks.webs import GIT_MANUAL, SMALL_SITE_PAGES, serving, small_site, static
+from benchmarks.peers import FAST, WGET, race
+from benchmarks.webs import GIT_MANUAL, serving, static
 from crawler import RobotsTxt
-
-LATENCY = 0.1
-
-
-def far(folder: Path) -> None:
-    """the 2,000 paced hosts again, over HTTPS and with answers that take 100 ms"""
-    # Under a public suffix each name is a domain of its own, and yet one certificate covers them all.
-    names, authority = [f"site{number}.github.io" for number in range(HOSTS)], trustme.CA()
-    authority.cert_pem.write_to_path(folder / "ca.pem")
-    authority.issue_cert("*.github.io").private_key_and_cert_chain_pem.write_to_path(folder / "site.pem")
-    servers = f"""server {{
-        listen 443 ssl backlog=8192; ssl_certificate {folder}/site.pem; ssl_certificate_key {folder}/site.pem;
-        ssl_protocols TLSv1.2 TLSv1.3; {small_site(folder)}
-        location / {{ echo_sleep {LATENCY}; echo_exec @file; }} location @file {{ }} }}"""
-    with serving(folder, names, servers, "https") as server:
-        command = (CRAWLER, "crawl", "--seeds", server.seeds, "--ca-file", folder / "ca.pem")
-        cost = race("crawler crawl", server, *command, rounds=3, paced=True, stop_after=120)
-    least = SMALL_SITE_PAGES * (1 + LATENCY) + LATENCY
-    report("", f"the gaps allow {least:.1f} s", f"{least / cost.wall:.0%} of that pace", ssl.OPENSSL_VERSION)
 
 
 def _build_shapes(folder: Path) -> dict[str, Path]:
