@@ -73,6 +73,8 @@ class Crawl:
 
     async def run(self) -> Ending:
         try:
+            if ended := await passes.last_end(self._job.store):
+                self.gate.scheduler.follow_run(ended, self._clock.now())
             for url, original in await captures.recent(self._job.store, REMEMBERED_PAYLOADS):
                 self.writer.journal.originals.put(original.digest, original)
                 self._echoes.add(url, original.digest)

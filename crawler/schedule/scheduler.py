@@ -46,12 +46,17 @@ class Scheduler:
         self._width = max(SHARED_HOSTS, settings.per_host)
         self._shares: dict[str, Share] = {}
         self._shares_to_prune_at = 1000
+        self._last_run_end = -math.inf
         self._heap: list[tuple[float, int, Host | Share]] = []
         self._entries: dict[Host | Share, float] = {}  # the time of each one's live entry
         self._in_line: set[Host] = set()
         self._taken: dict[int, list[Share]] = {}  # by the id of the turn
         self._held: set[Host] = set()
         self._order = itertools.count()
+
+    def follow_run(self, ended: float, now: Now) -> None:
+        """Which servers the last run kept busy is not saved, so all of them rest, for up to a second."""
+        self._last_run_end = min(now.as_mono(ended), now.mono, now.mono + 1 - self._settings.delay)
 
     def add(self, host: Host) -> None:
         self.hosts[host.name] = host
@@ -153,7 +158,7 @@ class Scheduler:
 
     def _share(self, key: str) -> Share:
         if key not in self._shares:
-            self._shares[key] = Share(Lanes(self._width), is_address(key))
+            self._shares[key] = Share(Lanes(self._width, self._last_run_end), is_address(key))
         return self._shares[key]
 
     def finish(self, turn: Turn, answer: Answer | None, started: Now, now: Now) -> bool:

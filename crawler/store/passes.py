@@ -110,6 +110,11 @@ async def begin_run(store: Store, pass_number: int, now: float, session: int | N
     return Run(run, pass_number, session, now)
 
 
+async def last_end(store: Store) -> float | None:
+    ended: float | None = await store.value("SELECT max(ended_at) FROM runs")
+    return ended
+
+
 async def save_run(store: Store, run: Run) -> None:
     await store.execute(
         "UPDATE runs SET ended_at = $2, ending = $3, responses = $4, pages = $5, bytes = $6 WHERE id = $1",

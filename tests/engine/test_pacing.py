@@ -63,6 +63,15 @@ async def test_lanes_are_only_for_sites_that_set_no_rate(web, rules, lanes):
     assert most_at_once(site) == lanes
 
 
+async def test_a_resume_does_not_double_a_servers_load(web):
+    sites = [web.site(fan(0)) for _ in range(24)]
+    await web.crawl(*sites, delay=1, max_time=0.5)
+    await web.resume(max_time=60)
+    starts = sorted(hit.start for site in sites for hit in site.hits)
+    assert len(starts) == 48
+    assert min(ninth - first for first, ninth in zip(starts, starts[8:], strict=False)) >= 1
+
+
 async def test_hosts_on_one_server_get_the_load_of_eight(web):
     sites = [web.site(fan(1, takes=0.05)) for _ in range(20)]
     await web.crawl(*sites, delay=10)
