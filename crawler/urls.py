@@ -37,6 +37,11 @@ def resolve(reference: str, base: str | None = None) -> str | None:
     return url
 
 
+def over_http(url: str) -> str:
+    """The twin of an https URL."""
+    return resolve(url.replace("https:", "http:", 1)) or url
+
+
 def origin_of(url: str) -> str:
     """Scheme, name and port: what owns a robots.txt."""
     return url[: url.index("/", len("https://"))]

@@ -17,7 +17,7 @@ from crawler.robots.cache import RulesCache
 from crawler.schedule.site import Site
 from crawler.settings import Settings
 from crawler.store.job import JobFolder
-from crawler.urls import domain_of, host_of, origin_of
+from crawler.urls import domain_of, host_of, origin_of, over_http
 
 _AT_ONCE = 500
 
@@ -55,7 +55,7 @@ async def dry_run(plan: Plan) -> AsyncIterator[Forecast]:
 async def _forecast(url: str, seed: Seed, gate: DirectGate, rules: RulesCache, settings: Settings) -> Forecast:
     copy = await gate.robots_copy(url)
     if copy.text is None and seed.bare:
-        url = url.replace("https:", "http:", 1)
+        url = over_http(url)
         copy = await gate.robots_copy(url)
     scope = _scope_of(url, settings.scope)
     if copy.text is None:

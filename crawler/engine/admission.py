@@ -17,7 +17,7 @@ from crawler.settings import Settings
 from crawler.store import seeds as seed_table
 from crawler.store.protocol import Store
 from crawler.store.urls import BACK_OF_QUEUE, REQUISITE_RANK
-from crawler.urls import domain_of, host_of, origin_of, resolve
+from crawler.urls import domain_of, host_of, origin_of, over_http, resolve
 
 Refusal = tuple[State, str]
 # Given a URL, the page that links to it and its depth: False drops it, and a number is its rank.
@@ -63,8 +63,7 @@ class Admission:
         self._offers.append(_Offer([url], Role.PAGE | Role.SEED | (Role.BARE if bare else 0), 0))
 
     def offer_http_instead(self, task: Task) -> None:
-        url = resolve(task.url.replace("https:", "http:", 1))
-        self._offer([url] if url else [], task.role & ~Role.BARE, 0, 0, task)
+        self._offer([over_http(task.url)], task.role & ~Role.BARE, 0, 0, task)
 
     def offer_sitemaps(self, origin: str, sitemaps: tuple[str, ...]) -> None:
         if sitemaps:

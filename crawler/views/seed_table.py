@@ -10,7 +10,7 @@ from crawler.discover.scope import prefix_of, redirect_is_seed
 from crawler.model import Role, State
 from crawler.store.protocol import columns
 from crawler.store.seeds import SeedRow
-from crawler.urls import domain_of, host_of, path_of, resolve
+from crawler.urls import domain_of, host_of, over_http, path_of
 from crawler.views.destination import shown_path, writing
 from crawler.views.export import Exported, ExportOptions
 from crawler.views.scratch import Scratch, scratch
@@ -71,7 +71,7 @@ class _Outcomes:
             return {"seed": seed.text, "outcome": "invalid", "pages": 0, "reason": f"it {seed.problem}"}
         first = self._row(seed.url)
         if first and first.state is State.NO_HTTPS:
-            first = self._row(resolve(seed.url.replace("https:", "http:", 1))) or first
+            first = self._row(over_http(seed.url)) or first
         if first is None:
             return {"seed": seed.text, "outcome": State.QUEUED, "pages": 0}
         last = self._row(first.final_url) or first
