@@ -91,6 +91,8 @@ class Connections:
             proxy=URL(proxy) if proxy else None,
             ssl=self._tls() if "https" in (origin[:5], (proxy or "")[:5].lower()) else True,
         )
+        if proxy:  # for CONNECT. They include Host, which aiohttp would add, and so change the pool's key
+            route.proxy_headers = route.headers.copy()
         self._routes.put(origin, route)
         return route
 

@@ -12,10 +12,13 @@ ONE_RECORD = 17_000  # bytes
 
 
 class _InSips(asyncio.BufferedProtocol):
-    """Stands between a socket and the loop's own TLS protocol."""
+    """Stands between a socket and the loop's own TLS protocol. Requests are too small to need write flow control."""
 
     def __init__(self, tls: asyncio.BufferedProtocol) -> None:
         self._tls = tls
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._tls.connection_made(transport)
 
     def get_buffer(self, sizehint: int) -> memoryview:
         return memoryview(self._tls.get_buffer(ONE_RECORD))[:ONE_RECORD]
@@ -34,18 +37,21 @@ if sys.platform == "win32":
     new_loop = asyncio.new_event_loop
 else:
     import uvloop
+    from uvloop.loop import SSLProtocol  # type: ignore[attr-defined]
 
     class _Loop(uvloop.Loop):
         async def create_connection(self, protocol_factory: Any, *address: Any, **options: Any) -> Any:
             if not (options.get("ssl") and options.get("sock")):  # only aiohttp brings its own socket
                 return await super().create_connection(protocol_factory, *address, **options)
-            plain: Any = (await super().create_connection(asyncio.Protocol, sock=options["sock"]))[0]
-            protocol = protocol_factory()
-            secure = await self.start_tls(plain, protocol, options["ssl"], server_hostname=options["server_hostname"])
-            if not plain.is_closing():
-                plain.set_protocol(_InSips(plain.get_protocol()))
-            protocol.connection_made(secure)
-            return secure, protocol
+            protocol, shaken = protocol_factory(), self.create_future()
+            tls = SSLProtocol(self, protocol, options["ssl"], shaken, server_hostname=options["server_hostname"])
+            plain: Any = (await super().create_connection(lambda: _InSips(tls), sock=options["sock"]))[0]
+            try:
+                await shaken
+            except BaseException:
+                plain.abort()
+                raise
+            return protocol.transport, protocol
 
     def new_loop() -> asyncio.AbstractEventLoop:
         return _Loop()

@@ -2,10 +2,13 @@
 
 import asyncio
 import base64
+import contextlib
 import gzip
 import os
 import random
+import socket
 import stat
+import threading
 
 import pytest
 import trustme
@@ -243,6 +246,7 @@ async def test_https_goes_through_a_proxys_tunnel_without_its_password(web, auth
     await web.crawl(site, ca_file=authority.file, proxy=proxy.url("").replace("//", "//me:s3cr3t@"))
     assert site.paths == ["/", "/0"]
     assert [(hit.path, "proxy-authorization" in hit.headers) for hit in proxy.hits] == [(site.url("")[8:], True)]
+    assert proxy.hits[0].headers["user-agent"] == f"polite-crawler/{VERSION}"
     assert not any("proxy-authorization" in hit.headers for hit in site.hits)
 
 
@@ -252,3 +256,21 @@ def test_the_command_trusts_the_certificates_that_the_system_names(web, authorit
     environment = {name: value for name, value in os.environ.items() if name != "SSL_CERT_FILE"}
     web.run("crawl", site, env=environment | ({"SSL_CERT_FILE": str(authority.file)} if is_named else {}))
     assert site.paths == paths
+
+
+@pytest.mark.parametrize(
+    ("banner", "why"), [(b"", "refused"), (b"SSH-2.0-OpenSSH_9.2\r\n", "secure connection failed")]
+)
+async def test_a_port_that_closes_or_speaks_before_the_handshake_is_named_as_such(web, caplog, banner, why):
+    def serve():
+        with contextlib.suppress(OSError):
+            while True:
+                with server.accept()[0] as connection:
+                    connection.sendall(banner)
+                    connection.recv(9999 if banner else 0)
+
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        threading.Thread(target=serve, daemon=True).start()
+        summary = await web.crawl(f"https://127.0.0.1:{server.getsockname()[1]}/", timeout=2)
+    assert why in summary.progress.waiting[0].why
+    assert caplog.records == []
