@@ -61,6 +61,7 @@ def elements_named(document: Document, *tags: str) -> list[Element]:
 
 
 def survey(document: Document, *, requisites: bool) -> Survey:
+    """Links come kind by kind, and within a kind in the page's order."""
     found = Survey()
     links, anchors = found.links, elements_named(document, "a", "area")
     qualified = elements_named(document, "a[rel]", "area[rel]")

@@ -5,7 +5,7 @@ and a host leaves only when all that it holds is still untouched in its buffers.
 """
 
 import math
-from collections import defaultdict
+from collections import defaultdict, deque
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
@@ -45,6 +45,7 @@ class Window:
         self._settings, self._gate, self._admission = settings, gate, admission
         self._store, self._run = job.store, job.run.id
         self._queues: dict[str, _Queue] = defaultdict(_Queue)
+        self._newcomers = deque[Host]()
         self._touched: set[Host] = set()
         self._maybe_hungry: set[Host] = set()
         self._making_way: dict[Host, float | None] = {}  # some with a time to come back
@@ -121,6 +122,7 @@ class Window:
             self.touch(host)
 
     async def let_in(self, now: Now) -> None:
+        """Call `welcome` once the transaction has committed."""
         store = self._store
         records = await host_table.claim(store, self._run, now.utc + self.horizon, self.room)
         names = [record.host for record in records]
@@ -129,12 +131,19 @@ class Window:
         for record in records:
             host = Host(record, self._settings, now, typed=record.host in domains[record.host].typed)
             self._gate.scheduler.add(host)
+            self._gate.scheduler.hold(host)
+            self._newcomers.append(host)
             self.touch(host)
         arrived = set(names)
         for copy in copies:
             # An origin that was here before knows more than the store; it is only passing an errand on.
             self._gate.learn(copy, errand_only=host_of(copy.origin) not in arrived)
             self.note_rules(copy)
+
+    def welcome(self, now: Now) -> None:
+        """Only a committed claim makes a host wait its gap after a kill, so no request goes out before that."""
+        while self._newcomers:
+            self._gate.scheduler.release(self._newcomers.popleft(), now)
 
     async def refill(self, now: Now) -> list[tuple[Host, Visit]]:
         """Top up the buffers. Returns the URLs that today's settings no longer want."""

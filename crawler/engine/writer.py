@@ -131,6 +131,7 @@ class Writer:
                 await self._look_ahead(now)
             if not self._closing:
                 await self._feed(now)
+        self.window.welcome(now)
         if synced:
             await self._on_commit(synced)
             self.journal.committed()
@@ -200,10 +201,9 @@ class Writer:
         self.elsewhere = await self._store.team.elsewhere(self._job.run.session, in_detail=not self.window.hosts)
 
     async def _feed(self, now: Now) -> None:
-        if has_claims := self.next_arrival <= now.mono:
+        if self.next_arrival <= now.mono:
             await self.window.let_in(now)
             await self._look_ahead(now)
         for host, visit in await self.window.refill(now):
             self.journal.add(Entry(host, visit))
-        if not has_claims:  # only a claim must be committed before its first request
-            self._gate.wake_up.set()
+        self._gate.wake_up.set()  # new links need not wait for their commit

@@ -68,8 +68,12 @@ class Scheduler:
         self._held.discard(host)
 
     def hold(self, host: Host) -> None:
-        """Start no more turns for a host that is about to be removed."""
+        """Start no more turns for a host, until it is released or removed."""
         self._held.add(host)
+
+    def release(self, host: Host, now: Now) -> None:
+        self._held.discard(host)
+        self.review(host, now)
 
     def plan(self, host: Host, now: Now) -> Turn | None:
         return host.plan(now, probe=self.outage.since is not None)

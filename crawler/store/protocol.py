@@ -33,7 +33,7 @@ class Store(Protocol):
     def transaction(self) -> AbstractAsyncContextManager[None]: ...
 
     async def execute(self, sql: str, *parameters: Any, batch: Sequence[Struct] | None = None) -> None:
-        """Does nothing for an empty batch."""
+        """Does nothing for an empty batch. In a transaction, its error may be raised by a later call."""
 
     async def fetch(
         self, row: type[Row], sql: str, *parameters: Any, batch: Sequence[Struct] | None = None

@@ -70,6 +70,10 @@ class _Connection(sqlite3.Connection):
             super().execute(*self._put_off.popleft())
         return super().execute(sql, parameters)
 
+    def rollback(self) -> None:
+        self._put_off.clear()  # on this thread, or a commit under way could lose half of its writes
+        super().rollback()
+
 
 class SqliteStore:
     def __init__(self, path: Path, connection: aiosqlite.Connection, put_off: deque[_Statement]) -> None:
@@ -106,7 +110,6 @@ class SqliteStore:
             if self._has_begun:
                 await self._run("COMMIT", ())
         except BaseException:
-            self._put_off.clear()
             await self._connection.rollback()
             raise
         finally:
