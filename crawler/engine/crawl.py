@@ -159,7 +159,7 @@ class Crawl:
         journal, reader = self.writer.journal, self._hooks.reader
         if reader and not reader.has_room(journal.size + self._digesting):
             return False
-        return journal.lag < MAX_LAG and self.may_send()
+        return journal.lag < MAX_LAG and not self._digester.is_swamped and self.may_send()
 
     def may_send(self) -> bool:
         return self._job.store.team.holds_lease()

@@ -104,6 +104,11 @@ class Digester:
         self._heavy_turn = asyncio.Lock()
         self._load, self._load_since = 0.0, 0.0
 
+    @property
+    def is_swamped(self) -> bool:
+        """Whether more answers would only wait, and take memory."""
+        return len(self._line) > 3 * LONG_LINE
+
     async def digest(self, response: Response, role: int, *, alone: bool) -> Digest:
         """`alone` says that nothing else is in flight, so that handing the work over would only delay it."""
         worker = None
