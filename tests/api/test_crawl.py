@@ -120,7 +120,9 @@ def test_a_script_needs_no_main_guard_and_may_end_with_a_break(web, tmp_path):
 
 def test_importing_and_crawling_change_no_global_state(web, tmp_path):
     code = """
-        import asyncio, gc, logging, resource, signal, sys, threading
+        import asyncio, gc, logging, resource, signal, sys, threading, warnings
+
+        warnings.filterwarnings("ignore", ".*get_event_loop_policy")  # deprecated in Python 3.14
 
         def state():
             return (
