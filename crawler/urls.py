@@ -83,6 +83,10 @@ def robots_url(origin: str) -> str:
     return f"{origin}/robots.txt"
 
 
+def is_robots_url(url: str) -> bool:
+    return url.endswith("/robots.txt") and path_of(url) == "/robots.txt"  # the first test is the quicker
+
+
 def is_address(name: str) -> bool:
     try:
         socket.inet_pton(socket.AF_INET6 if ":" in name else socket.AF_INET, name)

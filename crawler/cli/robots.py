@@ -17,7 +17,7 @@ from crawler.robots.lines import SIZE_LIMIT, product_token
 from crawler.robots.lint import lint as findings_in
 from crawler.settings import Settings, checked
 from crawler.units import show_count
-from crawler.urls import host_of, path_of, resolve, robots_url
+from crawler.urls import host_of, is_robots_url, path_of, resolve, robots_url
 
 
 def check(arguments: Namespace) -> int:
@@ -26,7 +26,7 @@ def check(arguments: Namespace) -> int:
     if not product_token(agent):
         raise UsageError(f"--agent cannot be {agent!r}: expected a robot's name, such as ourbot.")
     url = _url_of(arguments.source)
-    paths = arguments.paths or [path_of(url) if url and path_of(url) != "/robots.txt" else "/"]
+    paths = arguments.paths or [path_of(url) if url and not is_robots_url(url) else "/"]
     robots = RobotsTxt.parse(_read(arguments, url))
     result = check_paths(robots, agent, map(_as_requested, paths), time.time())
     if arguments.json:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from crawler.discover.traps import MAX_URL_LENGTH
 from crawler.model import Role
 from crawler.settings import Settings
-from crawler.urls import domain_of, host_of, path_of, with_plain_escapes
+from crawler.urls import domain_of, host_of, is_robots_url, path_of, with_plain_escapes
 
 # Not just any ending: `/j.doe` is somebody's profile, and must not stand for the whole host.
 _FILE_ENDING = re.compile(r"\.(?:[sx]?html?|php\d?|aspx?|jspx?|cfm|cgi|do|action|xml|gz|txt|md|pdf)$", re.I)
@@ -60,7 +60,7 @@ class Scope:
         """Why a URL with these roles is out of scope, if it is. `seeds` are those of its domain."""
         if role & Role.SEED:
             return None
-        if url.endswith("/robots.txt") and path_of(url) == "/robots.txt":
+        if is_robots_url(url):
             return "it is fetched only as the site's rules, at most once a day"
         for pattern in self._exclude:
             if pattern.search(url):

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from crawler.discover import html, sitemaps
 from crawler.discover.css import decode_css
-from crawler.discover.formats import TEXT_REWRITERS, XHTML, Format, charset_of, format_of
+from crawler.discover.formats import TEXT_REWRITERS, XHTML, Format, charset_of, content_type_of, format_of
 from crawler.discover.links import Base
 from crawler.model import Capture, Role, State
 from crawler.store.urls import listed
@@ -59,7 +59,7 @@ def _links_in(job: Snapshot, capture: Capture, role: int) -> Iterator[str]:
     if kind is Format.OTHER and not may_be_sitemap:
         return
     stored = job.archive.open(capture)
-    charset = charset_of(stored.headers.get("content-type"))
+    charset = charset_of(content_type_of(stored.headers))
     try:
         data = read_up_to(gunzipped(stored.body), sitemaps.SIZE_LIMIT if may_be_sitemap else job.settings.max_page_size)
     except DamagedBodyError:

@@ -5,7 +5,7 @@ from itertools import groupby
 from operator import attrgetter
 
 from crawler.model import Capture, Mark
-from crawler.urls import path_of
+from crawler.urls import is_robots_url
 from crawler.views.snapshot import Snapshot
 
 # Far quicker than reading the history, and in most jobs it finds nothing.
@@ -17,7 +17,7 @@ def withdrawn_urls(job: Snapshot) -> Iterator[str]:
     if not job.reader.value(_ANY, job.settings.prune, not job.settings.include_withheld):
         return
     for url, answers in histories(job):
-        if _is_withheld(job, answers) or (job.settings.prune and _is_gone(answers) and path_of(url) != "/robots.txt"):
+        if _is_withheld(job, answers) or (job.settings.prune and _is_gone(answers) and not is_robots_url(url)):
             yield url
 
 

@@ -1,15 +1,14 @@
 """Which robots.txt each origin had at each moment, worked out from the captured answers and redirects."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from crawler.lru import Lru
-from crawler.robots import AgentRules, RobotsTxt
-from crawler.robots.cache import MAX_REDIRECTS
+from crawler.robots import AgentRules
+from crawler.robots.cache import MAX_REDIRECTS, RulesCache
 from crawler.robots.lines import SIZE_LIMIT, decode
-from crawler.units import MIB
-from crawler.urls import origin_of, path_of
+from crawler.urls import is_robots_url, origin_of
 from crawler.views.audit.ledger import Ledger, Request
 from crawler.warc.encoding import DamagedBodyError, decoded, read_up_to
 from crawler.warc.read import read_record
@@ -27,14 +26,10 @@ class Copy(NamedTuple):
     text: str
 
 
-def is_robots_url(url: str) -> bool:
-    return path_of(url) == "/robots.txt"
-
-
 class Copies:
     def __init__(self, ledger: Ledger, files: list[Path]) -> None:
         self._ledger, self._files = ledger, files
-        self._parsed: Lru[tuple[str, str], AgentRules] = Lru(2 * MIB, lambda key, _: len(key[1]) + 200)
+        self._cache_for = lru_cache(1)(RulesCache)  # a job seldom changes its User-Agent
         database = ledger.database
         database.execute("CREATE TABLE copies (host, origin, since, fetched_at, status, file, offset, length)")
         for start in ledger.where(f"url GLOB '*/robots.txt' AND {_TELLS}"):
@@ -78,11 +73,7 @@ class Copies:
                 yield Copy(origin, since, fetched_at, status, text)
 
     def rules(self, copy: Copy, user_agent: str) -> AgentRules:
-        rules = self._parsed.get((user_agent, copy.text))
-        if rules is None:
-            rules = RobotsTxt(copy.text).for_agent(user_agent)
-            self._parsed.put((user_agent, copy.text), rules)
-        return rules
+        return self._cache_for(user_agent).parse(copy.text)
 
     @staticmethod
     def _text(path: Path, offset: int, length: int) -> str | None:

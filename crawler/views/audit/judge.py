@@ -11,8 +11,8 @@ from crawler.robots.cache import STALE_LIMIT
 from crawler.robots.check import pace_words
 from crawler.robots.signals import refuses
 from crawler.units import DAY, MINUTE, show_duration, show_time
-from crawler.urls import origin_of
-from crawler.views.audit.copies import Copies, Copy, is_robots_url
+from crawler.urls import is_robots_url, origin_of
+from crawler.views.audit.copies import Copies, Copy
 from crawler.views.audit.ledger import Request
 from crawler.views.audit.reading import Conduct
 
