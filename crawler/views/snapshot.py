@@ -76,10 +76,12 @@ _THEN = f"""WITH {_BELIEVED},
     FROM past JOIN urls ON urls.id = past.url_id JOIN captures AS answer ON answer.id = past.latest
     LEFT JOIN captures ON captures.id = past.capture"""
 
-# A mere redirect does not take it back.
-_WITHHELD_TODAY = f"""SELECT url FROM captures WHERE good AND (location IS NULL OR marks & {Mark.WITHHELD} <> 0)
-    AND url IN (SELECT url FROM captures WHERE marks & {Mark.WITHHELD} <> 0)
-    GROUP BY url HAVING max(at) = max(CASE WHEN marks & {Mark.WITHHELD} <> 0 THEN at END)"""
+# The URLs whose last word up to the time $1 withholds them. A 304 has a say, but a mere redirect takes nothing back.
+_MARKED = f"marks & {Mark.WITHHELD} <> 0"
+_WITHHELD = f"""WITH {_BELIEVED} SELECT url FROM believed
+    WHERE (good OR (status = 304 AND payload <> id)) AND (location IS NULL OR {_MARKED})
+        AND url IN (SELECT url FROM captures WHERE {_MARKED})
+    GROUP BY url HAVING max(at) = max(CASE WHEN {_MARKED} THEN at END)"""
 
 
 class Snapshot:
@@ -130,7 +132,11 @@ class Snapshot:
     @cached_property
     def _withheld_today(self) -> set[str]:
         """Going back in time does not undo the owner's word."""
-        return {url for (url,) in self.reader.rows(tuple[str], _WITHHELD_TODAY)}
+        return set(self.withheld_urls(math.inf))
+
+    def withheld_urls(self, at: float) -> Iterator[str]:
+        """The owner's last word covers older copies too."""
+        return (url for (url,) in self.reader.rows(tuple[str], _WITHHELD, at))
 
     def prunes(self, row: UrlRow) -> bool:
         return row.gone is not None and self.settings.prune

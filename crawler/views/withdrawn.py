@@ -1,5 +1,6 @@
 """The URLs of which an archive must hold no copy at all: pruned ones, and those that turned noarchive."""
 
+import math
 from collections.abc import Iterator
 from itertools import groupby
 from operator import attrgetter
@@ -14,11 +15,14 @@ _ANY = f"""SELECT 1 FROM captures WHERE ($1 AND status IN (404, 410)) OR ($2 AND
 
 
 def withdrawn_urls(job: Snapshot) -> Iterator[str]:
+    """A URL may come twice."""
     if not job.reader.value(_ANY, job.settings.prune, not job.settings.include_withheld):
         return
-    for url, answers in histories(job):
-        if _is_withheld(job, answers) or (job.settings.prune and _is_gone(answers) and not is_robots_url(url)):
-            yield url
+    if not job.settings.include_withheld:
+        yield from job.withheld_urls(math.inf)
+        yield from () if job.as_of is None else job.withheld_urls(job.as_of)
+    if job.settings.prune:
+        yield from (url for url, answers in histories(job) if _is_gone(answers) and not is_robots_url(url))
 
 
 def histories(job: Snapshot) -> Iterator[tuple[str, list[Capture]]]:
@@ -27,12 +31,6 @@ def histories(job: Snapshot) -> Iterator[tuple[str, list[Capture]]]:
 
 def successes(answers: list[Capture]) -> list[Capture]:
     return [each for each in answers if each.good or (each.status == 304 and each.payload != each.id)]
-
-
-def _is_withheld(job: Snapshot, answers: list[Capture]) -> bool:
-    """The owner's last word covers older copies, and a mere redirect does not take it back."""
-    said = [each for each in successes(answers) if job.withholds(each) or not each.location]
-    return bool(said) and job.withholds(said[-1])
 
 
 def _is_gone(answers: list[Capture]) -> bool:

@@ -171,3 +171,11 @@ async def test_only_committed_bytes_count_and_lost_ones_leave_the_old_archive(we
     with pytest.raises(JobError, match="crawler resume"):
         Wacz(web)
     assert (web.job / "archive.wacz").read_bytes() == before
+
+
+async def test_noarchive_on_a_later_304_holds_for_the_past_too(web):
+    shy = in_turn(page(body="secret", headers={"ETag": '"1"'}), Reply(status=304, headers=NOARCHIVE))
+    await web.crawl(web.site({"/": page("/shy"), "/shy": shy}))
+    then = web.clock.now().utc
+    await web.update()
+    assert [b"secret" in Wacz(web, **options).warc for options in ({}, {"as_of": then})] == [False, False]
