@@ -219,7 +219,9 @@ class Crawl:
         known = {capture.id: capture for capture in batch.captures}
         known |= await captures.by_id(store, depths.keys() - known.keys())
         hidden = 0 if self._settings.include_withheld else Mark.WITHHELD
-        pages = [(known[each], depth) for each, depth in depths.items() if not known[each].marks & hidden]
+        # The batch has each page's answer. A 304 bears the mark of the capture that it renews, or brings its own.
+        withheld = {capture.url for capture in batch.captures if capture.marks & hidden}
+        pages = [(known[each], depth) for each, depth in depths.items() if known[each].url not in withheld]
         reader.add(await captures.archive_of(store, self._job.folder.path), pages)
 
     async def _sign_off(self, ending: Ending) -> None:

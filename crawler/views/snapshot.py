@@ -127,12 +127,13 @@ class Snapshot:
     def withholds(self, capture: Capture) -> bool:
         if self.settings.include_withheld:
             return False
-        return bool(capture.marks & Mark.WITHHELD) or (self.as_of is not None and capture.url in self._withheld_today)
+        return bool(capture.marks & Mark.WITHHELD) or capture.url in self._withheld_today
 
     @cached_property
     def _withheld_today(self) -> set[str]:
-        """Going back in time does not undo the owner's word."""
-        return set(self.withheld_urls(math.inf))
+        """The word may have come after the capture: with a 304, or later than `as_of`."""
+        is_any = self.reader.value(f"SELECT 1 FROM captures WHERE {_MARKED} LIMIT 1")  # far quicker, and mostly none
+        return set(self.withheld_urls(math.inf)) if is_any else set()
 
     def withheld_urls(self, at: float) -> Iterator[str]:
         """The owner's last word covers older copies too."""

@@ -7,7 +7,7 @@ from functools import lru_cache, partial
 import msgspec
 from msgspec import UNSET, Struct, UnsetType
 
-from crawler.model import Capture, Mark, Role, State
+from crawler.model import Mark, Role, State
 from crawler.urls import origin_of
 from crawler.views.destination import shown_path, writing
 from crawler.views.export import Exported, ExportOptions
@@ -90,7 +90,9 @@ def rows_of(job: Snapshot, *, with_pruned: bool = False) -> Iterator[tuple[Item,
 def _row(job: Snapshot, item: Item, referrer: str | None, redirects: Redirects) -> Row:
     row, answer = item.row, job.last_answer(item)
     capture = item.capture or answer
+    marks = capture.marks if capture else 0
     if answer and answer.status == 304:  # it says that the capture still stands
+        marks |= answer.marks & Mark.WITHHELD
         answer = capture
     return Row(
         url=row.url,
@@ -105,13 +107,9 @@ def _row(job: Snapshot, item: Item, referrer: str | None, redirects: Redirects) 
         title=capture.title if capture and not job.withholds(capture) else None,
         reason=row.reason,
         role="page" if row.role & Role.PAGE else "requisite" if row.role & Role.REQUISITE else "sitemap",
-        flags=[*_flags(capture), *(["gone"] if row.gone else [])],
+        flags=[*(name for name, bit in _FLAGS.items() if marks & bit), *(["gone"] if row.gone else [])],
         signals=signals_of(capture) if capture else (),
     )
-
-
-def _flags(capture: Capture | None) -> list[str]:
-    return [name for name, bit in _FLAGS.items() if capture.marks & bit] if capture else []
 
 
 def _cell(value: Cell | list[str] | tuple[str, ...]) -> Cell:

@@ -11,7 +11,10 @@ from datetime import UTC, datetime
 import pytest
 
 from crawler import JobError
+from crawler.store.job import JobFolder
 from crawler.units import DAY
+from crawler.views.dashboard.data import find_urls
+from crawler.views.snapshot import snapshot_of
 from crawler.views.spreadsheet import write_sheet
 from tests.support.web import Reply, in_turn, page, redirect, text
 
@@ -226,3 +229,24 @@ async def test_going_back_in_time_does_not_undo_noarchive(web, tmp_path, format)
     web.open().export(format, tmp_path / "out/view", as_of=then, text=None if format == "mirror" else "full")
     written = b"".join(path.read_bytes() for path in (tmp_path / "out").rglob("*") if path.is_file())
     assert (b"public" in written, b"secret" in written) == (True, False)
+
+
+async def test_noarchive_on_a_304_withholds_the_copy_that_it_renews(web, tmp_path):
+    first = page(title="secret", body="secret", headers={"ETag": '"1"'})
+    shy = in_turn(first, Reply(status=304, headers={"X-Robots-Tag": "noarchive"}))
+    site = web.site({"/": page("/shy", title="public", body="public"), "/shy": shy})
+    await web.crawl(site)
+    views = {"jsonl": "full", "markdown": "full", "mirror": None, "seeds": None}
+
+    def written():
+        for format, wanted in views.items():
+            web.open().export(format, tmp_path / "out" / format, text=wanted)
+        return b"".join(path.read_bytes() for path in (tmp_path / "out").rglob("*") if path.is_file())
+
+    (tmp_path / "out").mkdir()
+    assert b"secret" in written()
+    assert [each.title async for each in web.prepare(site)] == ["public"]
+    assert (b"public" in written(), b"secret" in written()) == (True, False)
+    assert by_path(web)["/shy"]["flags"] == ["withheld"]
+    with snapshot_of(JobFolder(web.job)) as job:
+        assert [each.title for each in find_urls(job).urls] == ["public", None]

@@ -96,8 +96,10 @@ def find_urls(
     """The URLs that contain `text`, in any letter case, in the order found."""
     hidden = Mark.NOINDEX | (0 if job.settings.include_withheld else Mark.WITHHELD)
     sql = f"""
-        SELECT urls.id, urls.url, state, reason, CASE WHEN captures.marks & {hidden} = 0 THEN title END
+        SELECT urls.id, urls.url, state, reason,
+            CASE WHEN (captures.marks | COALESCE(answer.marks, 0)) & {hidden} = 0 THEN captures.title END
         FROM urls LEFT JOIN captures ON captures.id = urls.capture
+        LEFT JOIN captures AS answer ON answer.id = urls.latest AND answer.status = 304
         WHERE urls.id > $1 AND urls.id <= $2 {f"AND state IN {listed(states)}" if states else ""}
             AND ($3 = '' OR strpos(lower(urls.url), $3) > 0)
         ORDER BY urls.id LIMIT $4"""
