@@ -1,0 +1,80 @@
+"""Jobs that a release wrote open whole, export as they did then, and go on where they were."""
+
+import json
+import shutil
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from crawler.model import State
+from crawler.views.export import FORMATS
+from tests.released.jobs import ROOT, long_site, members_site, mirror_site, serve
+
+
+@pytest.fixture(params=sorted(Path(__file__).parent.glob("format-*.tar.xz")), ids=lambda path: path.name)
+def unpack(request, web, tmp_path):
+    """Makes one of the stored jobs the web's job. Returns the rows that its release exported."""
+
+    def unpack(name):
+        with tarfile.open(request.param) as archive:
+            archive.extractall(tmp_path / "stored", filter="data")
+        shutil.move(tmp_path / "stored" / name, web.job)
+        web.clock.utc_offset = web.open().progress().run.started_at + 60 - web.clock.now().utc
+        return rows_in(tmp_path / "stored" / f"{name}.jsonl")
+
+    return unpack
+
+
+def rows_in(path):
+    return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+def asked(proxy):
+    return [hit.path.removeprefix(ROOT) for hit in proxy.hits]
+
+
+@pytest.mark.parametrize("name", ["mirror", "killed", "members"])
+def test_every_view_opens_and_leaves_the_job_as_it_was(web, tmp_path, unpack, name):
+    released_rows, job = unpack(name), web.open()
+    record = {path: path.read_bytes() for path in [web.job / "crawl.db", *web.job.glob("*/*.warc.gz")]}
+    assert all(job.export(format, tmp_path / format).count for format in FORMATS)
+    job.export("jsonl", tmp_path / "rows", text="full")
+    rows = rows_in(tmp_path / "rows")
+    assert [{key: row[key] for key in old} for row, old in zip(rows, released_rows, strict=True)] == released_rows
+    assert job.audit().passed and job.status().host_count == 1
+    assert job.why(ROOT).state in (State.FETCHED, State.UNCHANGED)
+    assert record == {path: path.read_bytes() for path in record}
+
+
+async def test_a_mirror_keeps_its_history_through_another_pass(web, unpack):
+    unpack("mirror")
+    assert {(each.change, each.url) for each in web.open().changes()} == {
+        ("changed", f"{ROOT}/edited"),
+        ("gone", f"{ROOT}/gone"),
+    }
+    first_pass = min(page.fetched_at for page in web.open().pages()).timestamp() + 0.2
+    proxy, settings = serve(web, mirror_site(3))
+    summary = await web.update(**settings)
+    assert (summary.exit_status, summary.progress.pass_number) == (0, 3)
+    assert "/robots.txt" not in asked(proxy) and summary.progress.urls[State.UNCHANGED] == 3
+    assert "edition 3" in (web.job / "site/old.test/edited.html").read_text()
+    assert [page.title for page in web.open().pages()] == ["t", "Edition 3", "Soon gone"]
+    assert [page.title for page in web.open().pages(as_of=first_pass)] == ["t", "Edition 1", "Soon gone"]
+
+
+async def test_a_killed_crawl_fetches_only_what_it_lacks(web, unpack):
+    queued = [row["url"].removeprefix(ROOT) for row in unpack("killed") if row["state"] == "queued"]
+    proxy, settings = serve(web, long_site())
+    summary = await web.resume(**settings)
+    assert asked(proxy) == queued != []
+    assert summary.progress.urls == {State.FETCHED: 13} and web.open().audit().passed
+
+
+async def test_cookies_are_sent_again_and_a_withheld_page_stays_withheld(web, unpack):
+    unpack("members")
+    proxy, settings = serve(web, members_site())
+    await web.update(**settings)
+    assert {hit.headers.get("cookie") for hit in proxy.hits} == {"member=yes"}
+    assert [page.title for page in web.open().pages()] == ["t", "Members"]
+    assert [page.title for page in web.open().pages(include_withheld=True)] == ["t", "Members", "Private"]
