@@ -73,8 +73,8 @@ def cluster(folder: Path) -> None:
 
 
 def _report_cost(job: Job, cpu: float, pages: int) -> None:
-    with job.snapshot() as snapshot:
-        shares = [count for (count,) in snapshot.reader.rows(tuple[int], "SELECT pages FROM runs")]
+    with job.catalog() as snapshot:
+        shares = [count for (count,) in snapshot.reader.rows("SELECT pages FROM runs")]
         size = snapshot.reader.value(
             "SELECT sum(pg_total_relation_size(relid)) FROM pg_stat_user_tables WHERE schemaname = current_schema()"
         )

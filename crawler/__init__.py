@@ -10,18 +10,18 @@ if TYPE_CHECKING:
     from crawler.api.client import Client
     from crawler.api.crawl import Crawl
     from crawler.api.job import Job
+    from crawler.export.pages import Page
+    from crawler.reports.summary import Summary
     from crawler.robots import RobotsTxt
-    from crawler.views.pages import Page
-    from crawler.views.summary import Summary
 
 # Imported on first use, so that a program pays only for the part that it needs.
 _HOMES = {
     "Client": "crawler.api.client",
     "Crawl": "crawler.api.crawl",
     "Job": "crawler.api.job",
-    "Page": "crawler.views.pages",
+    "Page": "crawler.export.pages",
     "RobotsTxt": "crawler.robots",
-    "Summary": "crawler.views.summary",
+    "Summary": "crawler.reports.summary",
 }
 
 __all__ = [

@@ -6,6 +6,7 @@ from pathlib import Path
 from msgspec import Struct
 
 REDIRECTS = (301, 302, 303, 307, 308)
+GONE = (404, 410)
 
 
 class Now(Struct, frozen=True, gc=False):
@@ -58,6 +59,7 @@ class Role:
     NAMED = 16  # by a seed's sitemap or redirect, and so fetched whatever the scope
     BARE = 32  # typed without a scheme: http is tried if https is not there
     COOKIE = 64  # reached through a redirect that set a cookie
+    DRY_RUN = 128  # only the verdict of robots.txt is wanted; never stored
 
 
 class Mark:
@@ -70,10 +72,19 @@ class Mark:
     NEEDS_SCRIPT = 16  # looks empty without JavaScript
 
 
-class Task(Struct, frozen=True, array_like=True, gc=False):
+MARK_NAMES = {
+    "nofollow": Mark.NOFOLLOW,
+    "noindex": Mark.NOINDEX,
+    "withheld": Mark.WITHHELD,
+    "truncated": Mark.TRUNCATED,
+    "needs-script": Mark.NEEDS_SCRIPT,
+}
+
+
+class Request(Struct, frozen=True, array_like=True, gc=False):
     """A queued URL, with what the last good capture of it offers for a conditional request."""
 
-    id: int  # 0 for a probe, which has no row
+    id: int
     url: str
     role: int = Role.PAGE
     depth: int = 0
@@ -83,17 +94,12 @@ class Task(Struct, frozen=True, array_like=True, gc=False):
     capture: int | None = None
     etag: str | None = None
     last_modified: str | None = None
+    gone: int | None = None  # the pass in which it became a 404 or 410, after having been captured
 
-
-class Original(Struct, frozen=True, array_like=True, gc=False):
-    """The record that holds a payload, for revisit records to refer to."""
-
-    id: int
-    url: str
-    at: float
-    record_id: str
-    digest: str
-    withheld: bool
+    @property
+    def is_page(self) -> bool:
+        """Whether the page limits apply to it."""
+        return self.role & (Role.PAGE | Role.REQUISITE) == Role.PAGE
 
 
 class Link(Struct, frozen=True, array_like=True, gc=False):
@@ -138,6 +144,16 @@ class Robots(Struct, frozen=True, array_like=True, gc=False):
     hops: int = 0
 
 
+class GapSource(StrEnum):
+    """What sets a host's gap. The values are stored in the job."""
+
+    UNKNOWN = ""
+    DELAY = "--delay"
+    CRAWL_DELAY = "Crawl-delay"
+    REQUEST_RATE = "Request-rate"
+    LATENCY = "slow answers"
+
+
 class HostRecord(Struct, frozen=True, array_like=True, gc=False):
     """A host's clock, as saved. Times are UTC."""
 
@@ -152,9 +168,9 @@ class HostRecord(Struct, frozen=True, array_like=True, gc=False):
     error: str | None = None
     aside: bool = False
     gap: float = 0.0
-    gap_source: str = ""
+    gap_source: GapSource = GapSource.UNKNOWN
     due_at: float | None = None  # None when there is nothing to do
-    why: str = ""
+    why: str = ""  # in words, what it waits for besides its gap
 
 
 class Blob(Struct, frozen=True, array_like=True):
@@ -170,7 +186,7 @@ class Blob(Struct, frozen=True, array_like=True):
 
 
 class Response(Struct, frozen=True, array_like=True):
-    """One HTTP exchange. The heads are ready for the WARC, so they hold no secret."""
+    """One HTTP exchange, as it was on the wire. Secrets are taken out when it is archived."""
 
     url: str
     status: int
@@ -183,14 +199,11 @@ class Response(Struct, frozen=True, array_like=True):
     latency: float  # until the answer began
     duration: float
     truncated: str | None = None  # a WARC-Truncated reason
+    secrets: tuple[str, ...] = ()  # the names of the user's own headers
 
     def header(self, name: str) -> str | None:
         value = self.headers.get(name)
         return value and value.partition("\n")[0]
-
-    @property
-    def sets_cookie(self) -> bool:
-        return "x-redacted-set-cookie" in self.headers
 
     @property
     def location(self) -> str | None:
@@ -239,6 +252,15 @@ class Capture(Struct, frozen=True, array_like=True, gc=False):
     marks: int
     signals: str | None  # the owner's wishes about use, one to a line
 
+    @property
+    def signal_lines(self) -> tuple[str, ...]:
+        return tuple(self.signals.split("\n")) if self.signals else ()
+
+    @property
+    def is_renewal(self) -> bool:
+        """Whether it is a 304 that confirms an earlier capture."""
+        return self.status == 304 and self.payload != self.id
+
 
 class Outcome(Struct, frozen=True, array_like=True, gc=False):
     """The change to a URL's row after its turn."""
@@ -251,19 +273,8 @@ class Outcome(Struct, frozen=True, array_like=True, gc=False):
     depth: int
     latest: int | None = None  # the capture of this turn
     capture: int | None = None  # the same, if it is good
-    marks: int | None = None
-
-
-class Visit(Struct, frozen=True):
-    """What came of one turn at the gate. A request for robots.txt has no task."""
-
-    task: Task | None = None
-    state: State = State.QUEUED
-    reason: str | None = None
-    tries: int = 0
-    response: Response | None = None
-    robots: tuple[Robots, ...] = ()  # copies that this answer changed
-    signals: tuple[str, ...] = ()  # what robots.txt says about the use of this URL
+    marks: int | None = None  # those in force, unless the turn says nothing of them
+    gone: int | None = None
 
 
 class Ending(StrEnum):
@@ -278,3 +289,11 @@ class Ending(StrEnum):
     MIN_FREE = "min-free"
     STOPPED = "stopped"
     LOST = "lost"  # killed, cut off from the database, or overtaken by a new command
+
+
+class Exported(Struct, frozen=True):
+    format: str
+    path: str | None  # None for standard output
+    count: int
+    unit: str  # what is counted: "file", "row", "capture"
+    notes: list[str] = []  # for the user: what the view lacks, and why

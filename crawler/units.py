@@ -6,6 +6,7 @@ import time
 
 MINUTE, HOUR, DAY = 60, 3600, 86_400
 KIB, MIB, GIB = 2**10, 2**20, 2**30
+CHUNK = 256 * KIB  # that is read or unpacked at a time
 
 _SECONDS = {
     spelling: seconds

@@ -15,7 +15,7 @@ import atheris
 
 with atheris.instrument_imports(include=["crawler"]):
     from crawler import urls
-    from crawler.discover import scope, sitemaps, traps
+    from crawler.content import scope, sitemaps, traps
     from crawler.errors import UsageError
     from crawler.inputs.config import read_config
     from crawler.inputs.seed_file import read_seed_file

@@ -3,25 +3,32 @@
 from dataclasses import dataclass, field
 from typing import Any, Self
 
+from msgspec.structs import replace
+
 from crawler.clock import Clock
-from crawler.discover.formats import charset_of
-from crawler.discover.traps import MAX_HOPS
-from crawler.engine.direct import DirectGate
+from crawler.content.encoding import DamagedBodyError, decoded, read_up_to
+from crawler.content.formats import charset_of, content_type_of
+from crawler.content.traps import MAX_HOPS
 from crawler.errors import DisallowedError, FetchError, UsageError
+from crawler.gate.results import Refused
+from crawler.gate.standalone import StandaloneGate
 from crawler.inputs.credentials import bind_credentials, login_header
 from crawler.inputs.seeds import parse_seed
-from crawler.model import Response, Robots, State
-from crawler.settings import Settings, checked
+from crawler.model import Response, Robots, Role, State
+from crawler.robots.signals import purpose_marks
+from crawler.settings import OPTIONS, Settings, checked
 from crawler.units import show_size
-from crawler.urls import origin_of, resolve
-from crawler.warc.encoding import DamagedBodyError, decoded, read_up_to
+from crawler.urls import origin_of
 
 _IN_MEMORY = {"max_file_size": 100 * 10**6}  # a lower default than for a crawl, which spools to disk
-_FORBIDDEN = (State.DISALLOWED, State.OPTED_OUT, State.PRIVATE)
+_SETTINGS = [
+    *(name for name, option in OPTIONS.items() if option.group in ("Identity", "Pace", "Network")),
+    *("allow_private", "max_file_size", "max_page_size", "timeout", "max_fetch_time", "include_withheld"),
+]
 
 
 @dataclass(frozen=True)
-class Fetched:
+class Download:
     url: str  # after redirects
     status: int
     headers: dict[str, str]  # by lower-case name
@@ -32,7 +39,7 @@ class Fetched:
         """The body, decoded as its Content-Type says, and otherwise as UTF-8."""
         import webencodings
 
-        encoding = webencodings.lookup(charset_of(self.headers.get("content-type")) or "")
+        encoding = webencodings.lookup(charset_of(content_type_of(self.headers)) or "")
         return str(webencodings.decode(self.body, encoding or webencodings.UTF8)[0])
 
 
@@ -44,10 +51,15 @@ class Client:
     """
 
     def __init__(self, **settings: Any) -> None:
-        self.settings = Settings.layered(_IN_MEMORY, checked(settings))
+        values = checked(settings)
+        if unused := [name for name in values if name not in _SETTINGS]:
+            raise UsageError(
+                f"A Client has no use for {unused[0]}, which is for a Crawl. It takes {', '.join(_SETTINGS)}."
+            )
+        self.settings = Settings.layered(_IN_MEMORY, values)
         self.clock = Clock()
         self._credentials = bind_credentials(self.settings, {}, [])
-        self._direct: DirectGate | None = None
+        self._gate: StandaloneGate | None = None
 
     async def __aenter__(self) -> Self:
         return self
@@ -56,41 +68,47 @@ class Client:
         await self.close()
 
     async def close(self) -> None:
-        if self._direct:
-            await self._direct.close()
+        if self._gate:
+            await self._gate.close()
 
     @property
-    def direct(self) -> DirectGate:
-        self._direct = self._direct or DirectGate(self.settings, self.clock, self._credentials)
-        return self._direct
+    def gate(self) -> StandaloneGate:
+        """It is no part of the public interface."""
+        self._gate = self._gate or StandaloneGate(self.settings, self.clock, self._credentials)
+        return self._gate
 
-    async def get(self, url: str) -> Fetched:
+    async def get(self, url: str) -> Download:
         """Follows redirects. A 404 is a result; raises DisallowedError or FetchError where there is none."""
-        url = self._checked(url)
+        url, role = self._checked(url)
         for hop in range(MAX_HOPS + 1):
-            visit = await self.direct.visit(url, typed=hop == 0)
-            if visit.state in _FORBIDDEN:
-                raise DisallowedError(f"{url} may not be fetched: {visit.reason}.")
-            if visit.response is None or visit.state in (State.FAILED, State.TOO_LARGE):
-                raise FetchError(f"{url} could not be fetched: {visit.reason}.")
-            if visit.response.location is None:
-                return Fetched(url, visit.response.status, visit.response.headers, self._body(visit.response))
-            if not (target := resolve(visit.response.location, url)):
-                raise FetchError(f"{url} redirects to no http or https URL.")
-            url = target
+            result, contents, _, _ = await self.gate.fetch(url, role, typed=hop == 0)
+            url, role, response = result.request.url, 0, result.response
+            if isinstance(result, Refused):
+                raise DisallowedError(f"{url} may not be fetched: {result.reason}.")
+            if response is None or contents is None or result.state in (State.FAILED, State.TOO_LARGE):
+                raise FetchError(f"{url} could not be fetched: {result.reason}.")
+            if contents.location is None:
+                if purpose_marks(contents.signals, self.settings.purpose) and not self.settings.include_withheld:
+                    raise DisallowedError(
+                        f"{url} is not offered for {self.settings.purpose}: {'; '.join(contents.signals)[:200]!r}."
+                    )
+                return Download(url, response.status, response.headers, self._body(response))
+            url = contents.location
         raise FetchError(f"{url} is at the end of more than {MAX_HOPS} redirects.")
 
     async def robots_copy(self, url: str) -> Robots:
         """The robots.txt that governs a URL. Its `text` is None, and `error` says why, if it cannot be read."""
-        return await self.direct.robots_copy(self._checked(url))
+        url, role = self._checked(url)
+        result, _, copy, _ = await self.gate.fetch(url, role | Role.DRY_RUN)
+        return replace(copy, text=None, error=copy.error or result.reason) if result.state is State.FAILED else copy
 
-    def _checked(self, text: str) -> str:
+    def _checked(self, text: str) -> tuple[str, int]:
         seed = parse_seed(str(text))
         if seed.url is None:
             raise UsageError(f'"{seed.text}" {seed.problem}.')
         if seed.login:
             self._credentials.setdefault(origin_of(seed.url), {}).update(login_header(seed.login))
-        return seed.url
+        return seed.url, Role.BARE if seed.bare else 0
 
     def _body(self, response: Response) -> bytes:
         limit = self.settings.max_file_size

@@ -11,22 +11,22 @@ from typing import Any, Self
 
 from msgspec.structs import replace
 
-from crawler.api.feed import PageFeed
 from crawler.api.job import Job
 from crawler.clock import Clock
-from crawler.engine import crawl as engine
-from crawler.engine.admission import LinkChooser
-from crawler.engine.opening import Intent, Request, holding_folder
-from crawler.engine.runner import Runner
 from crawler.errors import JobError, UsageError
+from crawler.export.formats import ExportOptions, export
+from crawler.export.pages import Page
 from crawler.inputs.plan import layered_values, make_plan
 from crawler.model import Ending
+from crawler.reports.summary import Summary, summary_of
+from crawler.run.admission import LinkChooser
+from crawler.run.feed import PageFeed
+from crawler.run.loop import Run
+from crawler.run.opening import Command, Intent, holding_folder
+from crawler.run.runner import Runner
 from crawler.store import meta
-from crawler.store.job import JobFolder
-from crawler.views.export import ExportOptions, export
-from crawler.views.pages import Page
-from crawler.views.snapshot import snapshot_of
-from crawler.views.summary import Summary, summary_of
+from crawler.store.catalog import catalog_of
+from crawler.store.folder import JobFolder
 
 Say = Callable[[str], None]
 _log: Say = logging.getLogger("crawler").info
@@ -59,7 +59,7 @@ class Crawl:
         plan = make_plan([urls] if isinstance(urls, str) else urls, seeds, out, config, settings, on_message)
         values = {"requisites": True} | plan.values if view else plan.values
         folder = JobFolder(plan.out, plan.values.get("store"))
-        self._set_up(Request(folder, Intent.REPEAT, values, plan.seeds, view), choose_link, on_message)
+        self._set_up(Command(folder, Intent.REPEAT, values, plan.seeds, view), choose_link, on_message)
 
     @classmethod
     def resume(cls, job: str | Path, **options: Any) -> Self:
@@ -87,25 +87,25 @@ class Crawl:
         **settings: Any,
     ) -> Self:
         crawl, values = cls.__new__(cls), layered_values(config, settings)[0]
-        crawl._set_up(Request(JobFolder(job, values.get("store")), intent, values), choose_link, on_message)
+        crawl._set_up(Command(JobFolder(job, values.get("store")), intent, values), choose_link, on_message)
         return crawl
 
-    def _set_up(self, request: Request, choose_link: LinkChooser | None, say: Say) -> None:
-        self.path = request.folder.path
+    def _set_up(self, command: Command, choose_link: LinkChooser | None, say: Say) -> None:
+        self.path = command.folder.path
         self.clock = Clock()
         self.summary: Summary | None = None  # once it has ended
-        self._request, self._say = request, say
-        self._runner = Runner(request, engine.Hooks(choose_link), say)
+        self._command, self._say = command, say
+        self._runner = Runner(command, choose_link, say)
         self._thread: threading.Thread | None = None
 
     @property
     def job(self) -> Job:
-        return Job(self._request.folder)
+        return Job(self._command.folder)
 
     @property
-    def engine(self) -> engine.Crawl | None:
+    def current_run(self) -> Run | None:
         """The machinery, while it is fetching. It is no part of the public interface."""
-        return self._runner.crawl
+        return self._runner.current
 
     def stop(self) -> None:
         """End the run within a few seconds, ready to be resumed. Any thread may call this."""
@@ -151,7 +151,7 @@ class Crawl:
         """Pages and linked documents, once they are stored. A slow reader slows the crawl."""
         feed = PageFeed()
         if not self._thread:
-            self._runner.hooks.reader = feed
+            self._runner.feed = feed
         result = self.start()
         running = asyncio.wrap_future(result)
         try:
@@ -170,16 +170,16 @@ class Crawl:
     def _work(self) -> Summary:
         try:
             self._runner.wait_for_job()
-            with holding_folder(self._request):
+            with holding_folder(self._command):
                 self.summary = self._conclude(self._runner.run(self.clock))
                 return self.summary
         except OSError as error:
             raise JobError(f"{error.filename or self.path}: {error.strerror}. Mend that, then resume.") from error
 
     def _conclude(self, ending: Ending) -> Summary:
-        with snapshot_of(self._request.folder) as job:
+        with catalog_of(self._command.folder) as job:
             summary = summary_of(job, ending)
-            if not summary.wants_views or self._request.intent is Intent.JOIN:
+            if not summary.wants_views or self._command.intent is Intent.JOIN:
                 return summary
             views = meta.read(job.reader, "views", [])
             return replace(summary, views=[export(job, view, ExportOptions()) for view in views])

@@ -8,16 +8,15 @@ from collections.abc import AsyncIterator
 from msgspec import Struct
 
 from crawler.clock import Clock
-from crawler.discover.scope import prefix_of
-from crawler.engine.direct import DirectGate
+from crawler.content.scope import prefix_of
+from crawler.gate.results import Allowed
+from crawler.gate.standalone import StandaloneGate
 from crawler.inputs.credentials import bind_credentials
 from crawler.inputs.plan import Plan
-from crawler.model import Seed
-from crawler.robots.cache import RulesCache
-from crawler.schedule.site import Site
+from crawler.model import Role
 from crawler.settings import Settings
-from crawler.store.job import JobFolder
-from crawler.urls import domain_of, host_of, origin_of, over_http
+from crawler.store.folder import JobFolder
+from crawler.urls import domain_of, host_of, origin_of
 
 _AT_ONCE = 500
 
@@ -36,12 +35,13 @@ async def dry_run(plan: Plan) -> AsyncIterator[Forecast]:
     settings = Settings.layered(JobFolder(plan.out).saved_values(), plan.values)
     seeds = {seed.url: seed for seed in plan.seeds if seed.url}
     logins = {origin_of(url): seed.login for url, seed in seeds.items() if seed.login}
-    credentials = bind_credentials(settings, logins, list({origin_of(url) for url in seeds}))
-    gate, rules = DirectGate(settings, Clock(), credentials), RulesCache(settings.user_agent)
+    gate = StandaloneGate(
+        settings, Clock(), bind_credentials(settings, logins, list({origin_of(url) for url in seeds}))
+    )
     pending: deque[asyncio.Task[Forecast]] = deque()
     try:
         for url, seed in seeds.items():
-            pending.append(asyncio.create_task(_forecast(url, seed, gate, rules, settings)))
+            pending.append(asyncio.create_task(_forecast(url, Role.BARE if seed.bare else 0, gate, settings)))
             if len(pending) == _AT_ONCE:
                 yield await pending.popleft()
         while pending:
@@ -52,18 +52,17 @@ async def dry_run(plan: Plan) -> AsyncIterator[Forecast]:
         await gate.close()
 
 
-async def _forecast(url: str, seed: Seed, gate: DirectGate, rules: RulesCache, settings: Settings) -> Forecast:
-    copy = await gate.robots_copy(url)
-    if copy.text is None and seed.bare:
-        url = over_http(url)
-        copy = await gate.robots_copy(url)
-    scope = _scope_of(url, settings.scope)
-    if copy.text is None:
-        return Forecast(url, scope, False, f"robots.txt could not be read: {copy.error}", settings.delay, [])
-    site = Site(copy, rules.parse(copy.text))
-    refusal = site.rule_refusal(url, settings.purpose)
-    gap = max(settings.delay, site.pace.gap_at(time.time()))
-    return Forecast(url, scope, not refusal, refusal[1] if refusal else None, gap, [*map(str, site.pace.visit_times)])
+async def _forecast(seed: str, role: int, gate: StandaloneGate, settings: Settings) -> Forecast:
+    result, _, _, pace = await gate.fetch(seed, role | Role.DRY_RUN)
+    url, gap = result.request.url, max(settings.delay, pace.gap_at(time.time()))
+    return Forecast(
+        url,
+        _scope_of(url, settings.scope),
+        isinstance(result, Allowed),
+        result.reason,
+        gap,
+        [*map(str, pace.visit_times)],
+    )
 
 
 def _scope_of(url: str, scope: str) -> str:

@@ -9,20 +9,21 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from crawler.errors import UsageError
+from crawler.export.formats import ExportOptions, export
+from crawler.model import Exported
+from crawler.reports.progress import Progress, progress_of
+from crawler.reports.status import Status, status_of
 from crawler.settings import checked
-from crawler.store.job import JobFolder
-from crawler.views.export import Exported, ExportOptions, export
-from crawler.views.progress import Progress, progress_of
-from crawler.views.snapshot import Snapshot, snapshot_of
-from crawler.views.status import Status, status_of
+from crawler.store.catalog import Catalog, catalog_of
+from crawler.store.folder import JobFolder
 
 if TYPE_CHECKING:
+    from crawler.export.pages import Page
+    from crawler.reports.audit import Audit, Receipt
+    from crawler.reports.broken import BrokenLink
+    from crawler.reports.changes import Change
+    from crawler.reports.why import Explanation
     from crawler.store.refresh import Refreshed
-    from crawler.views.audit import Audit, Receipt
-    from crawler.views.broken import BrokenLink
-    from crawler.views.changes import Change
-    from crawler.views.pages import Page
-    from crawler.views.why import Explanation
 
 Moment = str | date | datetime | float  # UTC, unless it names a zone. A day counts to its end.
 
@@ -37,50 +38,50 @@ class Job:
     def __repr__(self) -> str:
         return f"Job({str(self.path)!r})"
 
-    def snapshot(self, as_of: Moment | None = None, **settings: Any) -> AbstractContextManager[Snapshot]:
+    def catalog(self, as_of: Moment | None = None, **settings: Any) -> AbstractContextManager[Catalog]:
         """The tables themselves, for what the methods below do not offer. Their layout may change."""
-        return snapshot_of(self._folder, None if as_of is None else _timestamp(as_of), **checked(settings))
+        return catalog_of(self._folder, None if as_of is None else _timestamp(as_of), **checked(settings))
 
     @property
     def is_running(self) -> bool:
         return self._folder.is_running()
 
     def progress(self) -> Progress:
-        with self.snapshot() as job:
+        with self.catalog() as job:
             return progress_of(job)
 
     def status(self, hosts: int | None = 20) -> Status:
         """The progress, with that many hosts; None for all."""
-        with self.snapshot() as job:
+        with self.catalog() as job:
             return status_of(job, hosts)
 
     def pages(self, as_of: Moment | None = None, **settings: Any) -> Iterator["Page"]:
         """The pages and linked documents, in the order found. `settings` are `prune` and `include_withheld`."""
-        from crawler.views.pages import pages_of
+        from crawler.export.pages import pages_of
 
-        with self.snapshot(as_of, **settings) as job:
+        with self.catalog(as_of, **settings) as job:
             yield from pages_of(job)
 
     def changes(self) -> Iterator["Change"]:
-        from crawler.views.changes import changes_of
+        from crawler.reports.changes import changes_of
 
-        with self.snapshot() as job:
+        with self.catalog() as job:
             yield from changes_of(job)
 
     def why(self, url: str) -> "Explanation":
-        from crawler.views.why import explain
+        from crawler.reports.why import explain
 
-        with self.snapshot() as job:
+        with self.catalog() as job:
             return explain(job, url)
 
     def broken_links(self) -> list["BrokenLink"]:
-        from crawler.views.broken import broken_links
+        from crawler.reports.broken import broken_links
 
-        with self.snapshot() as job:
+        with self.catalog() as job:
             return broken_links(job)
 
     def audit(self, host: str | None = None, on_receipt: Callable[["Receipt"], None] | None = None) -> "Audit":
-        from crawler.views.audit import audit_of
+        from crawler.reports.audit import audit_of
 
         return audit_of(self._folder, host, on_receipt)
 
@@ -100,7 +101,7 @@ class Job:
         **settings: Any,
     ) -> Exported:
         """Write a view. `settings` are `prune`, `include_withheld`, `title` and `operator`."""
-        with self.snapshot(as_of, **settings) as job:
+        with self.catalog(as_of, **settings) as job:
             return export(job, format, ExportOptions(Path(to) if to else None, text))
 
 

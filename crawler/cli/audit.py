@@ -8,10 +8,10 @@ import msgspec
 
 from crawler.cli.output import say, show, show_json
 from crawler.cli.robots import host_named
-from crawler.store.job import JobFolder
+from crawler.reports.audit import Audit, Receipt, audit_of
+from crawler.reports.audit.words import receipt_lines, show_breaches
+from crawler.store.folder import JobFolder
 from crawler.units import show_count
-from crawler.views.audit import Audit, Receipt, audit_of
-from crawler.views.audit.words import receipt_lines, show_breaches
 
 
 def audit(arguments: Namespace) -> int:

@@ -94,7 +94,7 @@ def _see_through(job: Crawl, report: JsonReport | TextReport | None) -> int:
     except _SignalledError as signalled:
         with contextlib.suppress(_SignalledError):  # a second signal means now
             job.stop()
-            if job.engine:  # taking in seeds and writing views are safe to break off
+            if job.current_run:  # taking in seeds and writing views are safe to break off
                 wait([result], STOP_WITHIN)
         return signalled.status
 

@@ -10,9 +10,9 @@ from crawler.api.crawl import Crawl
 from crawler.cli.output import log_json, say
 from crawler.cli.wording import progress_line, summary_lines, waiting_lines
 from crawler.errors import CrawlerError
+from crawler.reports.progress import Progress
+from crawler.reports.summary import Summary
 from crawler.units import printable
-from crawler.views.progress import Progress
-from crawler.views.summary import Summary
 
 LIVE_EVERY, PLAIN_EVERY = 1.0, 15.0  # seconds
 RATE_SPAN = 20.0
@@ -74,7 +74,7 @@ def _readings(
     while not wait([result], pause).done:
         began, pause = time.monotonic(), every
         try:
-            progress = crawl.job.progress() if crawl.engine else None
+            progress = crawl.job.progress() if crawl.current_run else None
         except CrawlerError:  # the crawl meets the same fault, and reports it
             progress = None
         if progress:

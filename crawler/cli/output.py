@@ -8,12 +8,29 @@ from crawler.units import printable
 
 
 def say(message: str) -> None:
-    print(printable(message), file=sys.stderr, flush=True)
+    print(printable(message) + "\n", end="", file=sys.stderr, flush=True)  # one write, as two threads speak
 
 
 def log_json(event: str, **fields: Any) -> None:
     stamp = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
-    print(_as_json({"time": stamp, "event": event, **fields}), file=sys.stderr, flush=True)
+    print(_as_json({"time": stamp, "event": event, **fields}) + "\n", end="", file=sys.stderr, flush=True)
+
+
+def show_log(*, as_json: bool, verbose: bool) -> None:
+    """Warnings are always shown."""
+    import logging
+
+    class Handler(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            if as_json:
+                log_json("log", level=record.levelname.lower(), message=record.getMessage())
+            else:
+                stamp = f"{time.strftime('%H:%M:%S', time.gmtime(record.created))}.{int(record.msecs):03} "
+                say(f"{stamp if verbose else ''}{record.getMessage()}")
+
+    logger = logging.getLogger("crawler")
+    logger.handlers = [Handler()]
+    logger.setLevel(logging.DEBUG if verbose else logging.WARNING)
 
 
 def show(line: str = "") -> None:

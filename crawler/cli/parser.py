@@ -110,6 +110,7 @@ def _add_run_options(parser: Parser) -> None:
 
 def _add_reporting(parser: Parser) -> None:
     parser.add_argument("--quiet", action="store_true", help="Show no progress, and the summary only after trouble.")
+    parser.add_argument("--verbose", action="store_true", help="Log each request and each decision.")
     parser.add_argument("--log-format", choices=["text", "json"], default="text", help="The form of standard error.")
     parser.add_argument("--metrics-port", metavar="[ADDRESS:]PORT", help="Serve Prometheus metrics, on loopback.")
 

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from crawler.cli.output import log_json, say
+from crawler.cli.output import log_json, say, show_log
 from crawler.cli.parser import parse_arguments
 from crawler.cli.tuning import import_for_crawling
 from crawler.errors import CrawlerError, UsageError
@@ -17,8 +17,9 @@ def run(argv: Sequence[str]) -> int:
     report = say
     try:
         arguments = parse_arguments(argv)
-        if getattr(arguments, "log_format", None) == "json":
+        if as_json := getattr(arguments, "log_format", None) == "json":
             report = _log_error
+        show_log(as_json=as_json, verbose=getattr(arguments, "verbose", False))
         module, _, function = arguments.handler.partition(":")
         if module == "crawler.cli.crawling":
             import_for_crawling()

@@ -4,8 +4,8 @@ import sys
 from argparse import Namespace
 
 from crawler.cli.output import say, show, show_json
-from crawler.store.job import JobFolder
-from crawler.views.dashboard.server import open_dashboard
+from crawler.reports.dashboard.server import open_dashboard
+from crawler.store.folder import JobFolder
 
 
 def serve(arguments: Namespace) -> int:

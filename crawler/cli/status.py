@@ -10,9 +10,9 @@ from crawler.cli.output import show, show_json
 from crawler.cli.wording import count_lines
 from crawler.errors import UsageError
 from crawler.model import State
+from crawler.reports.hosts import ERRORS, HostStatus
+from crawler.reports.status import Status
 from crawler.units import show_count, show_duration
-from crawler.views.hosts import ERRORS, HostStatus
-from crawler.views.status import Status
 
 _HEADINGS = ["host", "fetched", "queued", "errors", "other", "gap", "set by", "next", "left", ""]
 _NUMBERS = range(1, 6)  # the columns that are set flush right
@@ -57,7 +57,7 @@ def _cells(host: HostStatus) -> list[str]:
     errors = sum(host.urls.get(state, 0) for state in ERRORS)
     counts = [fetched, host.queued, errors, sum(host.urls.values()) - fetched - host.queued - errors]
     wait = None if host.due_at is None else round(host.due_at - time.time())
-    note = "" if host.why.startswith("gap of") else host.why  # the gap has its own columns
+    note = host.obstacle
     if host.visit_times and not note:
         note = f"allows visits {', '.join(host.visit_times[:4])} UTC"
     return [

@@ -5,11 +5,10 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from crawler.model import Ending, State
+from crawler.model import Ending, Exported, State
+from crawler.reports.progress import Progress, WaitingHost
+from crawler.reports.summary import Summary
 from crawler.units import show_count, show_duration, show_size, show_time
-from crawler.views.export import Exported
-from crawler.views.progress import Progress, WaitingHost
-from crawler.views.summary import Summary
 
 STATES = {
     State.FETCHED: "fetched",
@@ -34,7 +33,7 @@ STATES = {
 _MARKS = {
     "nofollow": "said nofollow, so their links were not followed",
     "noindex": "said noindex, and are left out of text exports and page lists",
-    "withheld": "asked not to be archived or so used, and are kept apart in withheld/",
+    "withheld": "asked not to be archived or so used, and are withheld from views",
     "needs-script": "look empty without JavaScript, which this crawler does not run",
 }
 _FEW_PAGES = 3

@@ -1,1 +1,1 @@
-"""One HTTP exchange. Nothing here knows about politeness, so only the engine's gate may call it."""
+"""One HTTP exchange. Nothing here knows about politeness, so only the gate may call it."""

@@ -2,8 +2,7 @@
 
 import sys
 import time
-
-from aiohttp.client_proto import ResponseHandler
+from typing import Any
 
 _RESERVED = 96  # the store, WARC files, workers, name look-ups
 MOST_KEPT = 5000
@@ -23,10 +22,10 @@ class SocketBudget:
         usable = max(_file_limit() - _RESERVED, 12)
         self.concurrency = min(concurrency, usable // 3)  # each may also hold a spool file
         self._most_kept = min(usable - 2 * self.concurrency, MOST_KEPT)
-        self._kept: set[ResponseHandler] = set()
+        self._kept: set[Any] = set()
         self._counted_at = 0.0
 
-    def may_keep(self, connection: ResponseHandler) -> bool:
+    def may_keep(self, connection: Any) -> bool:
         """Whether a connection may stay open after its request."""
         if connection in self._kept:
             return True

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from crawler.discover.scope import prefix_of
+from crawler.content.scope import prefix_of
 from crawler.errors import UsageError
 from crawler.inputs.config import PLACES, read_config
 from crawler.inputs.seed_file import read_seed_file

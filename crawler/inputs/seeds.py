@@ -3,7 +3,7 @@
 import re
 from urllib.parse import unquote
 
-from crawler.discover.traps import MAX_URL_LENGTH
+from crawler.content.traps import MAX_URL_LENGTH
 from crawler.model import Seed
 from crawler.urls import absolute, has_known_ending, is_address, name_of, resolve
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+from crawler.model import Mark
 from crawler.robots.lines import Field, Line
 from crawler.robots.match import Matcher, Rule
 
@@ -62,3 +63,8 @@ def refuses(signal: str, purpose: str) -> bool:
     preferences = dict(_PREFERENCE.findall(signal))
     answers = (preferences[label] for label in _LABELS[purpose] if label in preferences)
     return next(answers, "yes").startswith("n")
+
+
+def purpose_marks(signals: Iterable[str], purpose: str | None) -> int:
+    """A page whose owner refuses our purpose is withheld."""
+    return Mark.WITHHELD if purpose and any(refuses(signal, purpose) for signal in signals) else 0

@@ -1,13 +1,12 @@
 """What a response, or the lack of one, means for the host and for the URL."""
 
-import calendar
 import re
 from collections.abc import Mapping
-from email.utils import parsedate_to_datetime
 
 from msgspec import Struct
 
-from crawler.model import Failure, Response, State, Trouble
+from crawler.content.dates import parse_http_date
+from crawler.model import GONE, Failure, Response, State, Trouble
 from crawler.robots.pace import LONGEST
 
 # 407 comes from a proxy, and so says nothing of the site.
@@ -40,7 +39,7 @@ def state_after(response: Response, *, conditional: bool) -> tuple[State, str | 
         return State.REDIRECTED, None
     if status == 304 and conditional:
         return State.UNCHANGED, None
-    if status in (404, 410):
+    if status in GONE:
         return State.MISSING, f"HTTP {status}"
     if status >= 400:
         return State.REFUSED, f"HTTP {status}"
@@ -70,10 +69,3 @@ def _pause(text: str, now: float) -> float | None:
         return float(text)
     until = parse_http_date(text)
     return None if until is None else max(until - now, 0.0)
-
-
-def parse_http_date(text: str) -> float | None:
-    try:
-        return calendar.timegm(parsedate_to_datetime(text).utctimetuple())  # a naive time is UTC
-    except (ValueError, OverflowError):
-        return None

@@ -8,23 +8,27 @@ import math
 from enum import Enum, auto
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from crawler.model import HostRecord, Now, Robots, Role, State, Task
+from crawler.model import HostRecord, Now, Request, Robots, Role, State
 from crawler.robots import AgentRules, Pace
 from crawler.robots.cache import is_trusted
 from crawler.schedule.health import Health
 from crawler.schedule.lanes import Lanes
-from crawler.schedule.site import Site
+from crawler.schedule.origin import Origin
+from crawler.schedule.states import HostState
 from crawler.settings import Settings
 from crawler.units import DAY
 from crawler.urls import domain_of, origin_of
 
 _OVER = State.OVER_LIMIT, "its host had reached --max-pages-per-host"
+_LEARNING = (HostState.LOOKING_UP, HostState.READING_ROBOTS)  # what comes of these may change the plan
 
 
 class Action(Enum):
     ROBOTS = auto()
     FETCH = auto()
+    PROBE = auto()  # a URL that worked is asked for again, to tell a failing host from a few broken pages
     SKIP = auto()  # a URL leaves the queue with no request
     LOOK_UP = auto()
 
@@ -33,10 +37,10 @@ class Turn(Struct, frozen=True):
     action: Action
     at: float  # monotonic
     host: "Host"
-    site: Site
-    task: Task | None = None
-    errand: Robots | None = None  # the copy that a request for robots.txt is for
-    refusal: tuple[State, str] | None = None
+    origin: Origin
+    request: Request | None = None
+    robots: Robots | None = None  # the copy that a request for robots.txt is for
+    refusal: tuple[State, str] | None = None  # None where a dry run is allowed
 
 
 class Host:
@@ -44,7 +48,7 @@ class Host:
         self.name = record.host
         self.domain = domain_of(record.host)
         self.typed = typed  # by the user, so it may have any address
-        self.sites: dict[str, Site] = {}
+        self.origins: dict[str, Origin] = {}
         self.lanes = Lanes(settings.per_host, min(now.as_mono(record.last_end), now.mono))
         self.health = Health(
             record.latency,
@@ -56,26 +60,40 @@ class Host:
         )
         self.pages = record.pages
         self.good_url = record.good_url
-        self.is_learning = False  # an address or a robots.txt is on its way, and may change the rules
+        self.state = HostState.ARRIVING
         self.turns = 0
         self._settings = settings
         self._paces: list[Pace] = []  # of the origins that set a rate
         self._keeps_hours = False  # some rule depends on the time of day
 
-    def site(self, origin: str) -> Site:
-        if origin not in self.sites:
-            self.sites[origin] = Site(Robots(origin))
-        return self.sites[origin]
+    def origin(self, name: str) -> Origin:
+        if name not in self.origins:
+            self.origins[name] = Origin(Robots(name))
+        return self.origins[name]
 
     def learn(self, robots: Robots, rules: AgentRules | None) -> None:
-        site = self.site(robots.origin)
-        site.robots, site.rules, site.cleared = robots, rules, None
-        self._paces = [each.pace for each in self.sites.values() if each.pace.sets_rate]
-        self._keeps_hours = any(each.pace.next_change(0) < math.inf for each in self.sites.values())
+        origin = self.origin(robots.origin)
+        origin.robots, origin.rules, origin.cleared = robots, rules, None
+        self._paces = [each.pace for each in self.origins.values() if each.pace.sets_rate]
+        self._keeps_hours = any(each.pace.next_change(0) < math.inf for each in self.origins.values())
 
     @property
     def is_busy(self) -> bool:
-        return self.is_learning or self.lanes.busy > 0
+        return self.state in _LEARNING or self.lanes.busy > 0
+
+    def is_at_rest(self, now: Now) -> bool:
+        """Whether it has nothing to do, and owes no gap or pause."""
+        has_work = any(origin.queue or origin.hops or origin.robots.redirect for origin in self.origins.values())
+        is_rested = now.mono > max(self.lanes.last_end + self.gap_at(now.utc), self.health.paused_until)
+        return is_rested and self.state is HostState.ACTIVE and not (has_work or self.is_busy)
+
+    def revive(self, *, typed: bool) -> None:
+        """Lift what has set it aside, but no pause."""
+        self.health.aside, self.health.error = False, None
+        for origin in self.origins.values():
+            origin.robots = replace(origin.robots, failures=0) if origin.is_aside else origin.robots
+            origin.is_private &= self.typed or not typed
+        self.typed |= typed
 
     def gap_at(self, utc: float) -> float:
         gap = self._settings.delay and max(self._settings.delay, self.health.latency)
@@ -86,75 +104,79 @@ class Host:
     def plan(self, now: Now, *, probe: bool = False) -> Turn | None:
         """The next thing to do, or None until a request ends or more URLs come."""
         width = 1 if self._paces or self.health.error else self._settings.per_host
-        if self.is_learning or self.lanes.busy >= width:
+        if self.state in _LEARNING or self.lanes.busy >= width:
             return None
         turn = None
-        for site in self.sites.values():
-            other = self._plan_site(site, now, self.lanes.rested_since(width))
+        for origin in self.origins.values():
+            other = self._plan_origin(origin, now, self.lanes.rested_since(width))
             if other and (turn is None or _urgency(other) < _urgency(turn)):
                 turn = other
-        if turn and (probe or self.health.is_on_last_strike) and turn.action is Action.FETCH:
-            return self._as_probe(turn)
+        if turn and (probe or self.health.is_on_last_strike) and turn.action is Action.FETCH and self._may_probe(turn):
+            return Turn(Action.PROBE, turn.at, self, turn.origin)
         return turn
 
-    def _plan_site(self, site: Site, now: Now, rested_since: float) -> Turn | None:
-        task = site.queue[0] if site.queue else None
-        if task and (refusal := site.address_refusal(task)):
-            return Turn(Action.SKIP, now.mono, self, site, task, refusal=refusal)
-        if self._pages_left(task) <= self.lanes.busy:
+    def _plan_origin(self, origin: Origin, now: Now, rested_since: float) -> Turn | None:
+        request = origin.queue[0] if origin.queue else None
+        if request and (refusal := origin.address_refusal(request)):
+            return Turn(Action.SKIP, now.mono, self, origin, request, refusal=refusal)
+        if request and request.role & Role.DRY_RUN and (turn := self._dry_run(origin, request, now)):
+            return turn
+        if self._pages_left(request) <= self.lanes.busy:
             # A page in flight may yet turn out to be a redirect, which does not count.
-            return None if self.lanes.busy else Turn(Action.SKIP, now.mono, self, site, task, refusal=_OVER)
-        # Another host may depend on an errand, so being set aside does not stop it.
-        if not site.errands and (task is None or self.health.aside):
+            return None if self.lanes.busy else Turn(Action.SKIP, now.mono, self, origin, request, refusal=_OVER)
+        # Another host may depend on a hop, so being set aside does not stop it.
+        if not origin.hops and (request is None or self.health.aside):
             return None
-        at = self._earliest(site, now, rested_since, max(now.mono, self.health.paused_until))
-        if site.errands:
-            return Turn(Action.ROBOTS, at, self, site, errand=next(iter(site.errands.values())))
-        if task is None or site.is_aside:
+        at = self._earliest(origin, now, rested_since, max(now.mono, self.health.paused_until))
+        if origin.hops:
+            return Turn(Action.ROBOTS, at, self, origin, robots=next(iter(origin.hops.values())))
+        if request is None or origin.is_aside:
             return None
         utc = now.as_utc(at)
-        if is_trusted(site.robots, utc, self.gap_at(utc)):
+        if is_trusted(origin.robots, utc, self.gap_at(utc)) and not request.role & Role.DRY_RUN:
             # These rules will still hold at the URL's turn, so a refusal need not wait for it.
-            if task is not site.cleared and (refusal := site.rule_refusal(task.url, self._settings.purpose)):
-                return Turn(Action.SKIP, now.mono, self, site, task, refusal=refusal)
-            site.cleared = task
-            return Turn(Action.FETCH, at, self, site, task)
-        if site.robots.redirect:
+            if request is not origin.cleared and (refusal := origin.rule_refusal(request.url, self._settings.purpose)):
+                return Turn(Action.SKIP, now.mono, self, origin, request, refusal=refusal)
+            origin.cleared = request
+            return Turn(Action.FETCH, at, self, origin, request)
+        if origin.robots.redirect:
             return None
-        at = self._earliest(site, now, rested_since, max(at, now.as_mono(site.robots.ask_at)))
-        return Turn(Action.ROBOTS, at, self, site, errand=site.robots)
+        at = self._earliest(origin, now, rested_since, max(at, now.as_mono(origin.robots.ask_at)))
+        return Turn(Action.ROBOTS, at, self, origin, robots=origin.robots)
 
-    def _earliest(self, site: Site, now: Now, rested_since: float, at: float) -> float:
+    def _dry_run(self, origin: Origin, request: Request, now: Now) -> Turn | None:
+        """A verdict waits for no turn, and for no second try at robots.txt. None until there has been one."""
+        if is_trusted(origin.robots, now.utc, 0):
+            refusal = origin.rule_refusal(request.url, self._settings.purpose)
+        elif origin.robots.error and now.utc < origin.robots.ask_at:
+            refusal = State.FAILED, f"robots.txt could not be read: {origin.robots.error}"
+        else:
+            return None
+        return Turn(Action.SKIP, now.mono, self, origin, request, refusal=refusal)
+
+    def _earliest(self, origin: Origin, now: Now, rested_since: float, at: float) -> float:
         """The first moment from `at` with the window open and the gap then in force over."""
         if not self._keeps_hours:
             return max(at, rested_since + self.gap_at(now.utc))
         give_up = at + 2 * DAY  # the days repeat, so whoever waits longer plans again
         while at < give_up:
             utc = now.as_utc(at)
-            ready = rested_since + self.gap_at(utc) if site.pace.is_open(utc) else math.inf
+            ready = rested_since + self.gap_at(utc) if origin.pace.is_open(utc) else math.inf
             if ready <= at:
                 break
-            change = min([pace.next_change(utc) for pace in (site.pace, *self._paces)])
+            change = min([pace.next_change(utc) for pace in (origin.pace, *self._paces)])
             at = min(ready, now.as_mono(change) + 0.001)  # the margin outweighs rounding
         return at
 
-    def _pages_left(self, task: Task | None) -> float:
+    def _pages_left(self, request: Request | None) -> float:
         limit = self._settings.max_pages_per_host
-        return limit - self.pages if limit and task and is_page(task) else math.inf
+        return limit - self.pages if limit and request and request.is_page else math.inf
 
-    def _as_probe(self, turn: Turn) -> Turn:
-        """Asking again for a URL that worked tells a failing host from a few broken pages."""
-        url, site = self.good_url, turn.site
-        if url and origin_of(url) == site.origin and not site.rule_refusal(url, self._settings.purpose):
-            return Turn(Action.FETCH, turn.at, self, site, Task(0, url, role=0))
-        return turn
-
-
-def is_page(task: Task) -> bool:
-    """Whether the page limits apply to it."""
-    return task.role & (Role.PAGE | Role.REQUISITE) == Role.PAGE
+    def _may_probe(self, turn: Turn) -> bool:
+        url, origin = self.good_url, turn.origin
+        return bool(url and origin_of(url) == origin.name and not origin.rule_refusal(url, self._settings.purpose))
 
 
 def _urgency(turn: Turn) -> tuple[float, bool]:
     # An unread robots.txt may slow the whole host, so it goes first. Otherwise origins take turns.
-    return turn.at, not (turn.errand and turn.errand.error is None)
+    return turn.at, not (turn.robots and turn.robots.error is None)

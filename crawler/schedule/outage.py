@@ -17,19 +17,19 @@ class Outage:
 
     def __init__(self) -> None:
         self.since: float | None = None
+        self.ended = 0  # outages so far
         self.next_probe = -math.inf
         self._worked: Lru[str, bool] = Lru(20_000)  # origins that have served a URL in this run
         self._silent: set[str] = set()  # hosts that worked, and have failed since the last answer
         self._first_failure = math.inf
 
-    def answered(self, working_origin: str | None) -> bool:
-        """Any response ends an outage. Returns whether there was one."""
+    def answered(self, working_origin: str | None) -> None:
+        """Any response ends an outage."""
         if working_origin and not self._worked.get(working_origin):
             self._worked.put(working_origin, True)
-        ended = self.since is not None
+        self.ended += self.since is not None
         self.since, self.next_probe, self._first_failure = None, -math.inf, math.inf
         self._silent.clear()
-        return ended
 
     def failed(self, origin: str, host: str, trouble: Trouble, now: float) -> None:
         if not self._worked.get(origin):  # it may have been dead for years

@@ -1,16 +1,14 @@
 """A host's clock as it is saved and shown: in UTC, with the reason for its wait."""
 
-from crawler.model import HostRecord, Now
+from crawler.model import GapSource, HostRecord, Now
 from crawler.schedule.host import Action, Host, Turn
 from crawler.settings import Settings
-from crawler.units import show_duration
 
 
 def record_of(host: Host, turn: Turn | None, settings: Settings, now: Now) -> HostRecord:
     """`turn` is the host's next."""
     health = host.health
     gap = host.gap_at(now.utc)
-    source = _gap_source(host, gap, settings)
     return HostRecord(
         host=host.name,
         last_end=max(now.as_utc(host.lanes.last_end), 0.0),
@@ -23,37 +21,37 @@ def record_of(host: Host, turn: Turn | None, settings: Settings, now: Now) -> Ho
         error=health.error,
         aside=health.aside,
         gap=gap,
-        gap_source=source,
+        gap_source=_gap_source(host, gap, settings),
         due_at=now.as_utc(turn.at) if turn else now.utc if host.is_busy else None,
-        why=_why_waiting(host, turn, now, f"gap of {show_duration(gap)}, set by {source}"),
+        why=_why_waiting(host, turn, now),
     )
 
 
-def _gap_source(host: Host, gap: float, settings: Settings) -> str:
-    if gap and any(site.pace.crawl_delay == gap for site in host.sites.values()):
-        return "Crawl-delay"
+def _gap_source(host: Host, gap: float, settings: Settings) -> GapSource:
+    if gap and any(origin.pace.crawl_delay == gap for origin in host.origins.values()):
+        return GapSource.CRAWL_DELAY
     if gap == settings.delay:
-        return "--delay"
-    return "slow answers" if gap == host.health.latency else "Request-rate"
+        return GapSource.DELAY
+    return GapSource.LATENCY if gap == host.health.latency else GapSource.REQUEST_RATE
 
 
-def _why_waiting(host: Host, turn: Turn | None, now: Now, gap: str) -> str:
+def _why_waiting(host: Host, turn: Turn | None, now: Now) -> str:
     if turn is None:
-        return gap if host.is_busy else _why_stuck(host)
-    pace, robots = turn.site.pace, turn.site.robots
+        return "" if host.is_busy else _why_stuck(host)
+    pace, robots = turn.origin.pace, turn.origin.robots
     if not pace.is_open(now.utc) or not pace.is_open(now.as_utc(host.lanes.last_end) + host.gap_at(now.utc)):
         return f"allows visits {', '.join(map(str, pace.visit_times[:4]))} UTC"
     if turn.action is Action.ROBOTS and robots.error:
         return f"robots.txt could not be read: {robots.error}"
     if turn.at > now.mono and host.health.paused_until >= turn.at:
         return f"paused after {host.health.error or 'a failure'}"
-    return gap
+    return ""
 
 
 def _why_stuck(host: Host) -> str:
-    for site in host.sites.values():
-        if site.queue and site.robots.redirect:
-            return f"robots.txt redirects to {site.robots.redirect[:200]}"
-        if site.queue and site.is_aside:
-            return f"set aside: robots.txt could not be read: {site.robots.error}"
+    for origin in host.origins.values():
+        if origin.queue and origin.robots.redirect:
+            return f"robots.txt redirects to {origin.robots.redirect[:200]}"
+        if origin.queue and origin.is_aside:
+            return f"set aside: robots.txt could not be read: {origin.robots.error}"
     return f"set aside: {host.health.error}" if host.health.aside else ""

@@ -1,11 +1,12 @@
-"""The heap of hosts by next permitted time, and the limits that hosts share.
+"""The heap of hosts by next permitted time, and the limits that hosts share. It alone moves a host to a new state.
 
-Invariant: a host with something to do is in the heap no later than its turn, or in the line of a
+Invariant: an active host with something to do is in the heap no later than its turn, or in the line of a
 server or domain that is. Each is planned again when it comes out, so an early entry does no harm.
 """
 
 import heapq
 import itertools
+import logging
 import math
 from collections import deque
 from collections.abc import Iterator
@@ -18,11 +19,14 @@ from crawler.schedule.answers import Answer
 from crawler.schedule.host import Action, Host, Turn
 from crawler.schedule.lanes import Lanes
 from crawler.schedule.outage import Outage
+from crawler.schedule.states import TRANSITIONS, Event, HostState
 from crawler.settings import Settings
 from crawler.urls import is_address, origin_of
 
 SHARED_HOSTS = 8  # a server or a domain gets the load of at most this many hosts
 LONG_LINE = 64
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(slots=True, eq=False)
@@ -39,9 +43,10 @@ class Scheduler:
     def __init__(self, settings: Settings) -> None:
         self.hosts: dict[str, Host] = {}
         self.outage = Outage()
-        self.outages_ended = 0
         self.workers = 1  # processes that divide each server's limit among them
-        self.postponed: list[Host] = []  # whose turn slipped away while they waited, as when a window closes
+        self.changed: set[Host] = set()  # since `take_changed`
+        self.has_new_pause = False  # the same
+        self.used_copies: list[str] = []  # origins whose robots.txt has now earned a request, for whoever saves that
         self._settings = settings
         self._width = max(SHARED_HOSTS, settings.per_host)
         self._shares: dict[str, Share] = {}
@@ -49,9 +54,7 @@ class Scheduler:
         self._last_run_end = -math.inf
         self._heap: list[tuple[float, int, Host | Share]] = []
         self._entries: dict[Host | Share, float] = {}  # the time of each one's live entry
-        self._in_line: set[Host] = set()
         self._taken: dict[int, list[Share]] = {}  # by the id of the turn
-        self._held: set[Host] = set()
         self._order = itertools.count()
 
     def follow_run(self, ended: float, now: Now) -> None:
@@ -61,30 +64,53 @@ class Scheduler:
     def add(self, host: Host) -> None:
         self.hosts[host.name] = host
 
+    def activate(self, host: Host, now: Now) -> None:
+        self._move(host, Event.CLAIM_SAVED)
+        self.review(host, now)
+
+    def resume(self, host: Host, now: Now, *, after_robots: bool) -> None:
+        """A look-up has ended, or what came of asking for a robots.txt is saved."""
+        self._move(host, Event.ROBOTS_DONE if after_robots else Event.LOOKED_UP)
+        self.review(host, now)
+
+    def make_way(self, host: Host) -> None:
+        """A host that is learning something finishes that first. It is then among the changed, to be asked again."""
+        if Event.MAKE_WAY in TRANSITIONS[host.state]:
+            self._move(host, Event.MAKE_WAY)
+
     def remove(self, host: Host) -> None:
+        self._move(host, Event.RELEASED)
         del self.hosts[host.name]
         self._entries.pop(host, None)
-        self._in_line.discard(host)
-        self._held.discard(host)
+        self.changed.discard(host)
 
-    def hold(self, host: Host) -> None:
-        """Start no more turns for a host, until it is released or removed."""
-        self._held.add(host)
-
-    def release(self, host: Host, now: Now) -> None:
-        self._held.discard(host)
-        self.review(host, now)
+    def _move(self, host: Host, event: Event) -> None:
+        host.state = TRANSITIONS[host.state][event]
+        log.debug("host %s: %s, so %s", host.name, event.name, host.state.name)
 
     def plan(self, host: Host, now: Now) -> Turn | None:
         return host.plan(now, probe=self.outage.since is not None)
 
     def review(self, host: Host, now: Now) -> None:
-        """Call this whenever anything about a host has changed."""
-        if host not in self._in_line and (turn := self.plan(host, now)):
+        """Something about a host has changed."""
+        self.changed.add(host)
+        self._book_turn(host, now)
+
+    def take_changed(self) -> set[Host]:
+        changed, self.changed, self.has_new_pause = self.changed, set(), False
+        return changed
+
+    def pause(self, host: Host, seconds: float, error: str, now: Now) -> None:
+        host.health.pause(seconds, error, now.mono)
+        self.has_new_pause = True
+        self.review(host, now)
+
+    def _book_turn(self, host: Host, now: Now) -> None:
+        if host.state is HostState.ACTIVE and (turn := self.plan(host, now)):
             self._wake(host, turn.at)
 
     def is_due_by(self, host: Host, time: float) -> bool:
-        return host in self._in_line or self._entries.get(host, math.inf) <= time
+        return host.state is HostState.IN_LINE or self._entries.get(host, math.inf) <= time
 
     @property
     def next_time(self) -> float:
@@ -94,17 +120,17 @@ class Scheduler:
         """Start a turn that is due. Unless it is a skip, report its end to `finish`."""
         while self.next_time <= now.mono:
             host = self._pop(now)
-            if host in self._held:
+            if host is None or host.state is not HostState.ACTIVE:
                 continue
-            turn = host and self.plan(host, now)
-            if host and not host.is_busy and (not turn or turn.at > now.mono + 1):
-                self.postponed.append(host)
+            turn = self.plan(host, now)
+            if not host.is_busy and (not turn or turn.at > now.mono + 1):
+                self.changed.add(host)  # its turn slipped away while it waited, as when a window closes
             if not turn:
                 continue
             if turn.at > now.mono:
                 self._wake(turn.host, turn.at)
             elif started := self._start(turn, now):
-                self.review(turn.host, now)
+                self._book_turn(host, now)
                 return started
         return None
 
@@ -123,9 +149,9 @@ class Scheduler:
         host = waiter.line.popleft() if waiter.line and self._free_at(waiter) <= now.mono else None
         if waiter.line:
             self._wake(waiter, self._free_at(waiter))
-        if host not in self._in_line:
+        if host is None or host.state is not HostState.IN_LINE:
             return None
-        self._in_line.remove(host)
+        self._move(host, Event.SERVER_FREE)
         return host
 
     def _free_at(self, share: Share) -> float:
@@ -134,18 +160,19 @@ class Scheduler:
         return share.lanes.rested_since(max(self._width // parts, 1)) + rest
 
     def _start(self, turn: Turn, now: Now) -> Turn | None:
-        host, site = turn.host, turn.site
+        host, origin = turn.host, turn.origin
         if turn.action is Action.SKIP:
-            site.queue.popleft()
+            origin.queue.popleft()
+            self.changed.add(host)
             return turn
-        if now.mono >= site.addresses_until:
-            host.is_learning = True
-            return replace(turn, action=Action.LOOK_UP, task=None)
-        shares = [self._share(key) for key in {host.domain, *site.addresses}]
+        if now.mono >= origin.addresses_until:
+            self._move(host, Event.NEEDS_ADDRESS)
+            return replace(turn, action=Action.LOOK_UP, request=None)
+        shares = [self._share(key) for key in {host.domain, *origin.addresses}]
         fullest = max(shares, key=self._free_at)
         if self._free_at(fullest) > now.mono:
             fullest.line.append(host)
-            self._in_line.add(host)
+            self._move(host, Event.SERVER_BUSY)
             self._wake(fullest, self._free_at(fullest))
             return None
         for lanes in (host.lanes, *(share.lanes for share in shares)):
@@ -153,11 +180,14 @@ class Scheduler:
         self._taken[id(turn)] = shares
         self.outage.probing(now.mono)
         host.turns += 1
-        host.sites[site.origin] = host.sites.pop(site.origin)  # to the back
+        host.origins[origin.name] = host.origins.pop(origin.name)  # to the back
         if turn.action is Action.ROBOTS:
-            host.is_learning = True
-        elif turn.task and turn.task.id:
-            site.queue.popleft()
+            self._move(host, Event.NEEDS_ROBOTS)
+        elif turn.request:
+            origin.queue.popleft()
+            if origin.robots.unused:
+                origin.robots = replace(origin.robots, unused=False)
+                self.used_copies.append(origin.name)
         return turn
 
     def _share(self, key: str) -> Share:
@@ -178,9 +208,10 @@ class Scheduler:
         if answer is None:
             return False
         if answer.trouble is None:
-            self.outages_ended += self.outage.answered(turn.site.origin if turn.task and not answer.error else None)
+            self.outage.answered(turn.origin.name if not (turn.robots or answer.error) else None)
         else:
-            self.outage.failed(turn.site.origin, host.name, answer.trouble, now.mono)
+            self.outage.failed(turn.origin.name, host.name, answer.trouble, now.mono)
+        self.has_new_pause |= answer.error is not None
         excused = self.outage.since is not None or _is_beside_the_point(turn, answer)
         forever = self._settings.max_wait == math.inf
         return host.health.record(answer, started.mono, now.mono, excused=excused, forever=forever)
@@ -202,17 +233,17 @@ class Scheduler:
         for share in self._shares.values():
             while len(share.line) > LONG_LINE:
                 host = share.line.pop()
-                if host in self._in_line:
-                    self._in_line.remove(host)
+                if host.state is HostState.IN_LINE:
+                    self._move(host, Event.MAKE_WAY)
                     share.booked_until = max(share.booked_until, now.mono) + spacing
                     yield host, share.booked_until
 
 
 def _is_beside_the_point(turn: Turn, answer: Answer) -> bool:
     """Whether an answer for robots.txt leaves open how the host itself is doing."""
-    if turn.errand is None or answer.retry_after is not None:
+    if turn.robots is None or answer.retry_after is not None:
         return False
     if answer.error is None:
         return answer.is_redirect  # the file is yet to come
     # A dead port, or https on a site that has none, is set aside by itself.
-    return turn.host.good_url is not None and origin_of(turn.host.good_url) != turn.site.origin
+    return turn.host.good_url is not None and origin_of(turn.host.good_url) != turn.origin.name

@@ -1,14 +1,14 @@
 """The `warcs` and `captures` tables, and reading a capture back from its file."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from msgspec import Struct
 
-from crawler.model import Capture, Mark, Original
+from crawler.model import Capture, Response
 from crawler.store.protocol import Id, Store, columns
-from crawler.warc.encoding import decoded
+from crawler.warc.blobs import Spool
 from crawler.warc.places import file_and_offset
 from crawler.warc.read import Record, read_record
 
@@ -21,8 +21,11 @@ class WarcRow(Struct, frozen=True, array_like=True):
 
 ALL_WARCS = f"SELECT {columns(WarcRow)} FROM warcs WHERE length > 0 ORDER BY id"
 
-_ORIGINAL = f"""original.id, original.url, original.at, original.record_id, original.digest,
-    original.marks & {Mark.WITHHELD} <> 0"""
+
+class Validators(Struct, frozen=True, array_like=True, gc=False):
+    id: int
+    etag: str | None
+    last_modified: str | None
 
 
 async def add_warc(store: Store, run: int, path_pattern: str) -> WarcRow:
@@ -43,38 +46,20 @@ async def by_id(store: Store, capture_ids: Iterable[int]) -> dict[int, Capture]:
     return {capture.id: capture for capture in await store.fetch(Capture, sql, batch=[*map(Id, capture_ids)])}
 
 
-async def originals_of(store: Store, capture_ids: Iterable[int]) -> dict[int, Original]:
-    """For each capture, the record that holds its payload."""
-    rows = await store.fetch(
-        tuple[int, int, str, float, str, str, bool],
-        f"""SELECT captures.id, {_ORIGINAL} FROM captures JOIN captures AS original ON original.id = captures.payload
-        WHERE captures.id IN (SELECT id FROM batch)""",
-        batch=[Id(each) for each in capture_ids],
+async def renew(store: Store, validators: Sequence[Validators]) -> None:
+    """A 304 may bring new ones for the capture that it confirms."""
+    await store.execute(
+        """UPDATE captures SET etag = batch.etag, last_modified = batch.last_modified
+        FROM batch WHERE captures.id = batch.id""",
+        batch=validators,
     )
-    return {row[0]: Original(*row[1:]) for row in rows}
 
 
-async def recent(store: Store, limit: int) -> list[tuple[str, Original]]:
-    """The URLs of the newest whole bodies, each with the record that holds it."""
-    rows = await store.fetch(
-        tuple[str, int, str, float, str, str, bool],
-        f"""SELECT newest.url, {_ORIGINAL} FROM (SELECT * FROM captures ORDER BY id DESC LIMIT $1) AS newest
-        JOIN captures AS original ON original.id = newest.payload WHERE newest.good AND newest.status = 200""",
-        limit,
-    )
-    return [(row[0], Original(*row[1:])) for row in rows]
-
-
-@dataclass(frozen=True, slots=True)
-class Stored:
-    """A captured response. The body can be read once, through either `payload` or `body`."""
-
-    headers: dict[str, str]
-    payload: Iterator[bytes]  # as the server sent it
-
-    @property
-    def body(self) -> Iterator[bytes]:
-        return decoded(self.payload, self.headers.get("content-encoding"))
+async def recent(store: Store, limit: int) -> list[Capture]:
+    """The newest whole bodies, the oldest first."""
+    newest = "(SELECT * FROM captures ORDER BY id DESC LIMIT $1) AS newest"
+    found = await store.fetch(Capture, f"SELECT {columns(Capture)} FROM {newest} WHERE good AND status = 200", limit)
+    return sorted(found, key=lambda capture: capture.id)
 
 
 class Archive:
@@ -84,12 +69,26 @@ class Archive:
         self.warcs = {row.id: row for row in warcs}
         self._paths = {number: folder / row.path for number, row in self.warcs.items()}
 
-    def open(self, capture: Capture) -> Stored:
+    def open(self, capture: Capture) -> Record:
+        """A revisit comes with the payload that it refers to, and a 304, whose record has no head, with that too."""
         own = self._record(capture.id, capture.length)
         if capture.payload == capture.id:
-            return Stored(own.headers, own.payload)
+            return own
         original = self._record(capture.payload, None)
-        return Stored(own.headers or original.headers, original.payload)  # a 304's record has no head
+        return Record(own.fields, own.head or original.head, own.headers or original.headers, original.payload)
+
+    def response(self, capture: Capture, spool_folder: Path | str | None, limit: float = math.inf) -> Response:
+        """A capture as it came, with its body up to about `limit`. Discard the body afterwards."""
+        record, body = self.open(capture), Spool(spool_folder)
+        while body.size <= limit and (chunk := next(record.payload, None)):
+            body.write(chunk)
+        address = record.fields.get("warc-ip-address")
+        return Response(
+            capture.url, capture.status, b"", record.head, record.headers, body.finish(), address, capture.at, 0, 0
+        )
+
+    def path(self, number: int) -> Path:
+        return self._paths[number]
 
     def _record(self, capture_id: int, length: int | None) -> Record:
         number, offset = file_and_offset(capture_id)

@@ -64,7 +64,7 @@ async def claim(store: Store, run: int, due_by: float, limit: int) -> list[HostR
 
 
 async def save(store: Store, records: Sequence[HostRecord], owner: int | None) -> None:
-    """With no owner, the hosts leave the window."""
+    """With no owner, the hosts leave memory."""
     await store.execute(
         f"UPDATE hosts SET owner = $1, {_assigning(HostRecord)} FROM batch WHERE hosts.host = batch.host",
         owner,
@@ -84,7 +84,7 @@ async def save_robots(store: Store, copies: Sequence[Robots]) -> None:
         FROM batch WHERE origins.origin = batch.origin""",
         batch=[_place(copy.origin, host_of(copy.redirect)) for copy in copies if copy.redirect],
     )
-    theirs = [Name(copy.origin) for copy in copies if not store.team.is_ours(host_of(copy.redirect or copy.origin))]
+    theirs = [Name(copy.origin) for copy in copies if not store.cluster.is_ours(host_of(copy.redirect or copy.origin))]
     await store.execute("UPDATE origins SET news = TRUE WHERE origin IN (SELECT name FROM batch)", batch=theirs)
 
 
@@ -121,7 +121,7 @@ async def robots_of(store: Store, hosts: Iterable[str]) -> list[Robots]:
 
 
 class Outlook(Struct, frozen=True, array_like=True):
-    next_due: float | None  # of the hosts outside the window
+    next_due: float | None  # of the hosts that are not in memory
     has_seeds: bool
     has_rereads: bool
     has_news: bool

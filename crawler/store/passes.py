@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from crawler.model import LINK_REFUSALS
 from crawler.store import meta
-from crawler.store.doubts import DOUBTS
+from crawler.store.bad_pass import find_doubted
 from crawler.store.protocol import Name, Store, columns
 from crawler.store.seeds import UNPLANTED
 from crawler.store.urls import BACK_OF_QUEUE, listed
@@ -17,7 +17,7 @@ class Pass(Struct, frozen=True, array_like=True):
     accepted: bool
 
 
-class Run(Struct, array_like=True):
+class RunRow(Struct, array_like=True):
     id: int
     pass_number: int
     session: int  # shared by workers that run at the same time, whose counts add up
@@ -30,12 +30,6 @@ class Run(Struct, array_like=True):
 
 
 LAST_PASS = f"SELECT {columns(Pass)} FROM passes ORDER BY number DESC LIMIT 1"
-LAST_RUN = """
-    SELECT max(id), max(pass_number), session, min(started_at),
-        CASE WHEN count(ended_at) = count(*) THEN max(ended_at) END, min(NULLIF(ending, 'lost')),
-        sum(responses), sum(pages), sum(bytes)
-    FROM runs WHERE session = (SELECT max(session) FROM runs) GROUP BY session"""
-
 
 # Starting these from the top in each pass would keep them from ever reaching the end of their queue.
 _STILL_AT_WORK = """SELECT origin FROM tallies JOIN origins USING (origin) JOIN hosts USING (host)
@@ -51,7 +45,7 @@ async def begin_pass(store: Store, number: int, now: float) -> None:
 
     Origins that are still waiting for a turn go on where they were.
     """
-    doubted = await store.fetch(Name, f"WITH {DOUBTS} SELECT origin FROM doubted")
+    doubted = [*map(Name, await find_doubted(store))]
     await store.execute(
         """UPDATE captures SET good = FALSE WHERE pass_number = $1
         AND url_id IN (SELECT id FROM urls WHERE origin IN (SELECT name FROM batch))""",
@@ -80,8 +74,11 @@ async def reopen(store: Store, number: int) -> None:
     await store.execute("UPDATE passes SET finished_at = NULL WHERE number = $1", number)
 
 
-async def settle(store: Store, number: int, now: float, *, ran_dry: bool) -> None:
-    """A pass is finished when only hosts set aside are left, or a limit came just as nothing was."""
+async def settle(store: Store, number: int, now: float, *, ran_dry: bool) -> set[str]:
+    """A pass is finished when only hosts set aside are left, or a limit came just as nothing was.
+
+    Returns the origins in doubt.
+    """
     left = await store.value(
         f"""SELECT EXISTS (SELECT 1 FROM urls WHERE state = 'queued') OR EXISTS (SELECT 1 FROM urls WHERE reread)
         OR EXISTS (SELECT 1 {UNPLANTED})"""
@@ -90,15 +87,16 @@ async def settle(store: Store, number: int, now: float, *, ran_dry: bool) -> Non
         await store.execute("UPDATE passes SET finished_at = COALESCE(finished_at, $1) WHERE number = $2", now, number)
     else:
         await reopen(store, number)
-    # Noted for `status`, which has no time to work it out.
-    await meta.put(store, "in_doubt", bool(await store.value(f"WITH {DOUBTS} SELECT 1 FROM doubted LIMIT 1")))
+    doubted = await find_doubted(store)
+    await meta.put(store, "in_doubt", bool(doubted))  # for `status`, which has no time to work it out
+    return doubted
 
 
 async def accept(store: Store, number: int) -> None:
     await store.execute("UPDATE passes SET accepted = TRUE WHERE number = $1", number)
 
 
-async def begin_run(store: Store, pass_number: int, now: float, session: int | None) -> Run:
+async def begin_run(store: Store, pass_number: int, now: float, session: int | None) -> RunRow:
     """Without a session to go on with, it joins that of the runs under way, or starts one."""
     session = session or await store.value("SELECT min(session) FROM runs WHERE ended_at IS NULL")
     session = session or 1 + (await store.value("SELECT max(session) FROM runs") or 0)
@@ -106,8 +104,13 @@ async def begin_run(store: Store, pass_number: int, now: float, session: int | N
         "INSERT INTO runs (pass_number, session, started_at) VALUES ($1, $2, $3) RETURNING id",
         *(pass_number, session, now),
     )
-    await store.team.join(run)
-    return Run(run, pass_number, session, now)
+    await store.cluster.join(run)
+    return RunRow(run, pass_number, session, now)
+
+
+async def last_ending(store: Store) -> str | None:
+    ending: str | None = await store.value("SELECT ending FROM runs ORDER BY id DESC LIMIT 1")
+    return ending
 
 
 async def last_end(store: Store) -> float | None:
@@ -115,7 +118,7 @@ async def last_end(store: Store) -> float | None:
     return ended
 
 
-async def save_run(store: Store, run: Run) -> None:
+async def save_run(store: Store, run: RunRow) -> None:
     await store.execute(
         "UPDATE runs SET ended_at = $2, ending = $3, responses = $4, pages = $5, bytes = $6 WHERE id = $1",
         *(run.id, run.ended_at, run.ending, run.responses, run.pages, run.bytes),

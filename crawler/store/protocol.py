@@ -1,15 +1,16 @@
-"""What the engine and the views need from a database."""
+"""What runs and views need from a database."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractAsyncContextManager
-from typing import Any, Protocol, TypeVar
+from dataclasses import dataclass
+from typing import Any, Generic, Protocol, TypeVar
 
-from msgspec import Struct
+from msgspec import Struct, convert
 
-from crawler.model import Task
-from crawler.store.team import Team
+from crawler.model import Request
+from crawler.store.cluster import Cluster
 
-Row = TypeVar("Row")  # a tuple type, or a Struct with `array_like=True`
+T = TypeVar("T")  # a tuple type, or a Struct with `array_like=True`
 
 
 class Name(Struct, frozen=True, array_like=True, gc=False):
@@ -28,7 +29,7 @@ class Store(Protocol):
     """The one writer's connection. Parameters are `$1`, `$2`, …, and `batch` appears as a table."""
 
     @property
-    def team(self) -> Team: ...
+    def cluster(self) -> Cluster: ...
 
     def transaction(self) -> AbstractAsyncContextManager[None]: ...
 
@@ -36,14 +37,20 @@ class Store(Protocol):
         """Does nothing for an empty batch. In a transaction, its error may be raised by a later call."""
 
     async def fetch(
-        self, row: type[Row], sql: str, *parameters: Any, batch: Sequence[Struct] | None = None
-    ) -> list[Row]: ...
+        self, row: type[T], sql: str, *parameters: Any, batch: Sequence[Struct] | None = None
+    ) -> list[T]: ...
 
     async def value(self, sql: str, *parameters: Any) -> Any:
         """The first column of the first row, or None."""
 
-    async def queue_heads(self, origins: list[str], held: list[int], limit: int, max_rank: int) -> list[Task]:
+    async def queue_heads(self, origins: list[str], held: list[int], limit: int, max_rank: int) -> list[Request]:
         """For each origin, its next `limit` queued URLs, in order, less those whose ids are `held`."""
+
+    async def close_dead_runs(self, now: float, also: int | None = None) -> None:
+        """End the runs that have died, and the run `also`.
+
+        Their requests may have been in flight until `now`, so their hosts wait one full gap from then.
+        """
 
     async def close(self) -> None: ...
 
@@ -51,12 +58,27 @@ class Store(Protocol):
 class Reader(Protocol):
     """A read-only snapshot, which neither waits for a running crawl nor holds it up."""
 
-    def rows(self, row: type[Row], sql: str, *parameters: Any) -> Iterator[Row]:
+    def rows(self, sql: str, *parameters: Any) -> Iterator[tuple[Any, ...]]:
         """Streams, and may be nested."""
 
     def value(self, sql: str, *parameters: Any) -> Any: ...
 
     def close(self) -> None: ...
+
+
+@dataclass(frozen=True)
+class Query(Generic[T]):
+    """A question for a reader. Where the answer has one column, `row` is the type of that."""
+
+    row: type[T]
+    sql: str
+
+    def __call__(self, reader: Reader, *parameters: Any) -> Iterator[T]:
+        rows = reader.rows(self.sql, *parameters)
+        return (convert(values if len(values) > 1 else values[0], self.row, strict=False) for values in rows)
+
+    def first(self, reader: Reader, *parameters: Any) -> T | None:
+        return next(self(reader, *parameters), None)
 
 
 class Database(Protocol):

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from crawler.model import State
 from crawler.store.captures import WarcRow
-from crawler.store.job import JobFolder
+from crawler.store.folder import JobFolder
 from crawler.store.protocol import Store, columns
 from crawler.units import show_count
 from crawler.warc.files import move_tail_aside

@@ -5,7 +5,7 @@ from msgspec import Struct
 from crawler.errors import UsageError
 from crawler.model import State
 from crawler.store import hosts, passes
-from crawler.store.job import JobFolder
+from crawler.store.folder import JobFolder
 from crawler.store.protocol import Id, Name, Store
 from crawler.store.urls import listed
 
@@ -20,12 +20,8 @@ class Refreshed(Struct, frozen=True):
 
 async def refresh_robots(folder: JobFolder, host: str, now: float) -> Refreshed:
     folder.require()
-    store = await folder.open_store()
-    try:
-        async with store.transaction():
-            return await _refresh(store, host, now)
-    finally:
-        await store.close()
+    async with folder.in_transaction() as store:
+        return await _refresh(store, host, now)
 
 
 async def _refresh(store: Store, host: str, now: float) -> Refreshed:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from crawler.discover.scope import prefix_of
+from crawler.content.scope import prefix_of
 from crawler.model import Seed
 from crawler.store import meta
 from crawler.store.protocol import Name, Store, columns

@@ -6,19 +6,19 @@ Invariant: a row stays `queued` until its outcome is committed. There is no "in 
 from collections.abc import Iterable, Sequence
 from itertools import accumulate
 
-from crawler.model import LINK_REFUSALS, Capture, Link, Outcome, Role, State, Task
+from crawler.model import LINK_REFUSALS, Capture, Link, Outcome, Request, Role, State
 from crawler.store import captures
-from crawler.store.protocol import Id, Name, Store, columns
+from crawler.store.protocol import Name, Store, columns
 
 # A queue runs in order of rank. Requisites come first, so that pages are whole early.
 REQUISITE_RANK = 0
 BACK_OF_QUEUE = 1_000_000  # added for each failure; every other rank is less
 ANY_RANK = 2**62
 
-_REREAD_ROWS, _REREAD_BYTES = 100, 2 * 10**6  # for one transaction, which must stay short
+_REREAD_ROWS, _REREAD_BYTES = 200, 4 * 10**6  # that are in memory at once
 
-TASK_COLUMNS = """urls.id, urls.url, urls.role, urls.depth, urls.hops, urls.tries, urls.rank,
-    urls.capture, captures.etag, captures.last_modified"""
+REQUEST_COLUMNS = """urls.id, urls.url, urls.role, urls.depth, urls.hops, urls.tries, urls.rank,
+    urls.capture, captures.etag, captures.last_modified, urls.gone"""
 
 
 def listed(states: Iterable[State]) -> str:
@@ -41,7 +41,7 @@ _ADD = f"""{_INSERT} (url) DO UPDATE SET
         hops = LEAST(urls.hops, excluded.hops),
         rank = CASE WHEN urls.rank < {BACK_OF_QUEUE} THEN LEAST(urls.rank, excluded.rank) ELSE urls.rank END,
         reread = urls.reread OR (urls.capture IS NOT NULL AND ({_NEW_ROLE} OR ($1 AND {_SHALLOWER})))
-    WHERE {_WAS_OUT} OR {_NEW_ROLE} OR {_SHALLOWER}"""
+    WHERE {_WAS_OUT} OR {_NEW_ROLE} OR {_SHALLOWER} OR (urls.state = 'queued' AND excluded.rank < urls.rank)"""
 
 _FINISH = f"""
     UPDATE urls SET
@@ -52,10 +52,7 @@ _FINISH = f"""
         marks = COALESCE(batch.marks, urls.marks),
         latest = COALESCE(batch.latest, urls.latest),
         capture = COALESCE(batch.capture, urls.capture),
-        gone = CASE
-            WHEN batch.state = '{State.MISSING}' AND urls.capture IS NOT NULL THEN COALESCE(urls.gone, $2)
-            WHEN batch.capture IS NOT NULL OR batch.state = '{State.UNCHANGED}' THEN NULL
-            ELSE urls.gone END,
+        gone = batch.gone,
         reread = urls.reread OR (batch.capture IS NOT NULL
             AND (urls.role <> batch.role OR ($1 AND urls.depth < batch.depth)))
     FROM batch WHERE urls.id = batch.id"""
@@ -67,12 +64,7 @@ async def add(store: Store, links: Sequence[Link], *, depth_matters: bool) -> No
     await store.execute(f"{_INSERT} DO NOTHING", batch=[link for link in links if link.state is not State.QUEUED])
 
 
-async def finish(store: Store, outcomes: Sequence[Outcome], pass_number: int, *, depth_matters: bool) -> None:
-    """A better route may have turned up while the URL was in flight, which marks it as `add` does."""
-    await store.execute(_FINISH, depth_matters, pass_number, batch=outcomes)
-
-
-async def return_to(store: Store, urls: Iterable[str]) -> None:
+async def ask_again(store: Store, urls: Iterable[str]) -> None:
     """Queue redirects again, once in a pass, now that there is a cookie to show."""
     await store.execute(
         f"""UPDATE urls SET state = 'queued', returned = TRUE
@@ -81,23 +73,35 @@ async def return_to(store: Store, urls: Iterable[str]) -> None:
     )
 
 
+async def finish(store: Store, outcomes: Sequence[Outcome], *, depth_matters: bool) -> None:
+    """A better route may have turned up while the URL was in flight, which marks it as `add` does."""
+    await store.execute(_FINISH, depth_matters, batch=outcomes)
+
+
 OUR_REREADS = "urls.reread AND EXISTS (SELECT 1 FROM origins WHERE origins.origin = urls.origin AND ours(domain))"
 
 
-async def take_rereads(store: Store) -> list[tuple[Task, Capture]]:
-    """Some captures whose links are to be read again. Add those links in the same transaction."""
-    tasks = await store.fetch(
-        Task,
-        f"""SELECT {TASK_COLUMNS} FROM urls LEFT JOIN captures ON captures.id = urls.capture
+async def next_rereads(store: Store) -> list[tuple[Request, Capture | None]]:
+    """Some URLs whose captures are to be read again."""
+    requests = await store.fetch(
+        Request,
+        f"""SELECT {REQUEST_COLUMNS} FROM urls LEFT JOIN captures ON captures.id = urls.capture
         WHERE {OUR_REREADS} ORDER BY urls.id LIMIT {_REREAD_ROWS}""",
     )
-    by_id = await captures.by_id(store, [task.capture for task in tasks if task.capture])
-    sizes = accumulate((by_id[task.capture].size if task.capture in by_id else 0 for task in tasks), initial=0)
-    tasks = [task for task, before in zip(tasks, sizes, strict=False) if before < _REREAD_BYTES]
+    by_id = await captures.by_id(store, [request.capture for request in requests if request.capture])
+    found = [(request, by_id.get(request.capture or 0)) for request in requests]
+    sizes = accumulate((capture.size if capture else 0 for _, capture in found), initial=0)
+    return [each for each, before in zip(found, sizes, strict=False) if before < _REREAD_BYTES]
+
+
+async def finish_rereads(store: Store, outcomes: Sequence[Outcome]) -> None:
+    """A URL that has since gained a better route or a newer capture stays marked."""
     await store.execute(
-        "UPDATE urls SET reread = FALSE WHERE id IN (SELECT id FROM batch)", batch=[Id(t.id) for t in tasks]
+        f"""UPDATE urls SET reread = FALSE, marks = urls.marks | COALESCE(batch.marks, 0) FROM batch
+        WHERE urls.id = batch.id AND urls.role = batch.role AND urls.depth = batch.depth
+            AND COALESCE(urls.capture, 0) = COALESCE(batch.capture, 0) AND {OUR_REREADS}""",
+        batch=outcomes,
     )
-    return [(task, by_id[task.capture]) for task in tasks if task.capture in by_id]
 
 
 async def reconsider(store: Store, states: Iterable[State]) -> None:

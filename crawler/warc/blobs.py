@@ -7,10 +7,9 @@ from typing import IO
 
 from crawler.errors import JobError
 from crawler.model import Blob
-from crawler.units import KIB
+from crawler.units import CHUNK, KIB
 
 IN_MEMORY = 512 * KIB
-CHUNK = 256 * KIB
 
 
 class Spool:

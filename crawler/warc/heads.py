@@ -1,33 +1,40 @@
 """The heads of HTTP messages and WARC records, which share one syntax."""
 
-from collections.abc import Container, Iterable
+import re
+from functools import lru_cache
 from urllib.parse import quote_from_bytes
 
-SECRET_HEADERS = frozenset([b"authorization", b"proxy-authorization", b"cookie", b"set-cookie", b"set-cookie2"])
+_ALWAYS_SECRET = ("authorization", "proxy-authorization", "cookie", "set-cookie", "set-cookie2")
+# In a response these say something of their own, whatever the request held under the same name.
+_OF_THE_RESPONSE = re.compile(
+    r"(?i)content-.*|.*-encoding|location|refresh|link|etag|last-modified|date|expires|cache-control|pragma|vary"
+    r"|connection|retry-after|x-robots-tag|tdm-reservation"
+)
+_CHUNKED = re.compile(rb"(?i)\r\n(?=transfer-encoding:)")
+BLANK_LINE = b"\r\n\r\n"
 LONGEST_HEAD = 32_000  # FastWARC gives up on a whole file at the first head over 32 KiB
 _NEEDED_TO_REPLAY = (b"content-type:", b"content-encoding:", b"content-length:", b"location:")
 _ASCII = bytes(range(128))
 
 
-def http_head(first_line: bytes, fields: Iterable[tuple[bytes, bytes]], secret: Container[bytes]) -> bytes:
-    """A head as it is archived. `secret` holds lower-case names whose values are left out."""
-    lines = [first_line]
-    for name, value in fields:
-        lower = name.lower()
-        if lower in secret:
-            # Under its own name, a replayer would set the placeholder as a cookie.
-            name, value = b"X-Redacted-" + name, b"redacted"
-        elif lower == b"transfer-encoding":  # the stored body is no longer chunked
-            name = b"X-Original-" + name
-        lines.append(name + b": " + value)
-    return b"\r\n".join(lines) + b"\r\n\r\n"
+def redacted(head: bytes, secrets: tuple[str, ...], *, is_response: bool) -> bytes:
+    """A head as it is archived. `secrets` names the user's own headers, which a server may echo."""
+    # Under its own name, a replayer would set the placeholder as a cookie.
+    head = _secret_fields(secrets, is_response).sub(rb"\r\nX-Redacted-\1: redacted", head)
+    return _CHUNKED.sub(b"\r\nX-Original-", head)  # the stored body is no longer chunked
+
+
+@lru_cache(maxsize=64)
+def _secret_fields(secrets: tuple[str, ...], is_response: bool) -> re.Pattern[bytes]:
+    names = [*_ALWAYS_SECRET, *(name for name in secrets if not (is_response and _OF_THE_RESPONSE.fullmatch(name)))]
+    return re.compile(rf"(?is)\r\n({'|'.join(map(re.escape, names))})[ \t]*:.*?(?=\r\n[^ \t])".encode())
 
 
 def shortened(head: bytes) -> bytes:
     """A head without as many of its longest fields as readers cannot take, and with a note of that."""
     if len(head) <= LONGEST_HEAD:
         return head
-    first_line, *lines = head.removesuffix(b"\r\n\r\n").split(b"\r\n")
+    first_line, *lines = head.removesuffix(BLANK_LINE).split(b"\r\n")
     room, kept = LONGEST_HEAD - 300, set()
     for n, line in sorted(enumerate(lines), key=lambda f: (not f[1].lower().startswith(_NEEDED_TO_REPLAY), len(f[1]))):
         if len(line) + 2 <= room:

@@ -5,21 +5,25 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from crawler.content.encoding import DamagedBodyError, decoded, first_member
 from crawler.errors import JobError
-from crawler.warc.blobs import CHUNK
-from crawler.warc.encoding import DamagedBodyError, first_member
-from crawler.warc.heads import parse_head
+from crawler.units import CHUNK
+from crawler.warc.heads import BLANK_LINE, parse_head
 
-_BLANK_LINE = b"\r\n\r\n"
 _LENGTH = re.compile(r"\d{1,15}")
 
 
 @dataclass(frozen=True, slots=True)
 class Record:
     fields: dict[str, str]  # the WARC header, by lower-case name
-    first_line: str  # of the HTTP message; empty if there is none
+    head: bytes  # of the HTTP message; empty if there is none
     headers: dict[str, str]
     payload: Iterator[bytes]  # de-chunked but still compressed; can be read once
+
+    @property
+    def body(self) -> Iterator[bytes]:
+        """The payload, unpacked."""
+        return decoded(self.payload, self.headers.get("content-encoding"))
 
 
 class _Stream:
@@ -43,10 +47,10 @@ class _Stream:
 
     def head(self, most: int) -> bytes:
         """Up to and including the next blank line, but no more than `most` bytes."""
-        while (end := self._buffer.find(_BLANK_LINE, 0, most)) < 0 and len(self._buffer) < most:
+        while (end := self._buffer.find(BLANK_LINE, 0, most)) < 0 and len(self._buffer) < most:
             if not self._fill():
                 raise self.damage()
-        size = most if end < 0 else end + len(_BLANK_LINE)
+        size = most if end < 0 else end + len(BLANK_LINE)
         head, self._buffer = self._buffer[:size], self._buffer[size:]
         return head
 
@@ -86,5 +90,4 @@ def read_record(path: Path, offset: int, length: int) -> Record:
         raise stream.damage()
     size = int(fields["content-length"])
     head = stream.head(size)
-    first_line, headers = parse_head(head)
-    return Record(fields, first_line, headers, stream.rest(size - len(head)))
+    return Record(fields, head, parse_head(head)[1], stream.rest(size - len(head)))

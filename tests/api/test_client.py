@@ -14,7 +14,7 @@ async def client_for(web):
     def make(**settings):
         client = Client(**{"resolve": web.resolve, "delay": 0, **settings})
         client.clock = web.clock
-        web.clock.is_idle = lambda: not client.direct.gate.in_flight
+        web.clock.is_idle = lambda: client.gate.is_idle
         clients.append(client)
         return client
 

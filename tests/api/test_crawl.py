@@ -8,8 +8,8 @@ import textwrap
 import pytest
 
 from crawler import Crawl, Job, UsageError
-from crawler.api.feed import AHEAD
 from crawler.model import Ending, State
+from crawler.run.feed import AHEAD
 from tests.support.web import Reply, fan, page, redirect
 
 

@@ -174,7 +174,7 @@ async def test_allow_private_lets_them_through(web):
 
 async def test_a_name_that_changes_its_answer_cannot_lead_inside(web, names, monkeypatch):
     """One loopback address stands in for the public one."""
-    monkeypatch.setattr("crawler.engine.gate.is_public", lambda address: address == "127.0.0.2")
+    monkeypatch.setattr("crawler.gate.gate.is_public", lambda address: address == "127.0.0.2")
     inner = web.site({"*": page()}, name="shifty.example")
     answers = iter([["127.0.0.2"]])
     names["shifty.example"] = lambda: next(answers, ["127.0.0.1"])

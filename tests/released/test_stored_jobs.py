@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from crawler.export.formats import FORMATS
 from crawler.model import State
-from crawler.views.export import FORMATS
 from tests.released.jobs import ROOT, long_site, members_site, mirror_site, serve
 
 

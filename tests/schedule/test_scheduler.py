@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from crawler.model import HostRecord, Now, Robots, Task
+from crawler.model import HostRecord, Now, Request, Robots
 from crawler.robots import RobotsTxt
 from crawler.schedule.answers import Answer
 from crawler.schedule.host import Host
@@ -33,7 +33,7 @@ class Origin:
 
 
 @dataclass
-class Request:
+class Sent:
     origin: Origin
     start: float
     end: float
@@ -107,11 +107,12 @@ def scheduler_for(origins, settings):
     for origin in origins:
         if origin.host not in scheduler.hosts:
             scheduler.add(Host(HostRecord(origin.host), settings, now))
+            scheduler.activate(scheduler.hosts[origin.host], now)
         host = scheduler.hosts[origin.host]
         host.learn(Robots(origin.name, origin.text, 200, math.inf), RobotsTxt(origin.text).for_agent("bot"))
-        site = host.site(origin.name)
+        site = host.origin(origin.name)
         site.addresses, site.addresses_until = (origin.server,), math.inf
-        site.queue.extend(Task(next(ids), f"{origin.name}/{n}") for n in range(origin.urls))
+        site.queue.extend(Request(next(ids), f"{origin.name}/{n}") for n in range(origin.urls))
         scheduler.review(host, now)
     return scheduler
 
@@ -131,10 +132,10 @@ def test_no_request_is_early_and_none_is_late(seed):
             scheduler.finish(turn, answer, Now(request.start, START + request.start), now)
             scheduler.review(turn.host, now)
         while turn := scheduler.next_turn(now):
-            origin = origins[turn.site.origin]
+            origin = origins[turn.origin.name]
             assert model.permits(origin, time), f"{origin.name} is early at {time}"
             latency, pause = rng.choice([0.01, 0.01, 3, 45]), rng.choice([None] * 19 + [70])
-            request = Request(origin, time, time + latency + rng.random(), latency, pause)
+            request = Sent(origin, time, time + latency + rng.random(), latency, pause)
             model.log.append(request)
             origin.urls -= 1
             heapq.heappush(in_flight, (request.end, len(model.log), turn, request))

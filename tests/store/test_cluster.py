@@ -52,7 +52,7 @@ def ring(web, count=24):
 
 
 def runs_with_captures(web):
-    with web.open().snapshot() as job:
+    with web.open().catalog() as job:
         return job.reader.value("SELECT count(DISTINCT run) FROM warcs WHERE length > 0")
 
 
@@ -60,7 +60,7 @@ def freeze(process, web):
     process.send_signal(signal.SIGSTOP)
 
     def is_buried():
-        with web.open().snapshot() as job:
+        with web.open().catalog() as job:
             return job.reader.value("SELECT count(*) FROM runs WHERE ending = 'lost'")
 
     wait_until(is_buried)

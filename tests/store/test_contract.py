@@ -1,6 +1,6 @@
 """One job's life, which must go the same way on both stores.
 
-`pytest --postgres tests/engine/test_scope.py tests/engine/test_passes.py` puts more of the tests on PostgreSQL.
+`pytest --postgres tests/run/test_scope.py tests/run/test_passes.py` puts more of the tests on PostgreSQL.
 """
 
 import json
@@ -9,8 +9,8 @@ import secrets
 
 import pytest
 
+from crawler.export.formats import FORMATS
 from crawler.model import State
-from crawler.views.export import FORMATS
 from tests.support.web import ANY, Reply, fan, in_turn, page, redirect, text
 
 

@@ -9,8 +9,8 @@ import threading
 from dataclasses import dataclass, field
 
 from crawler import Crawl, Job
-from crawler.store.job import JobFolder
-from crawler.views.snapshot import snapshot_of
+from crawler.store.catalog import catalog_of
+from crawler.store.folder import JobFolder
 from tests.support.clock import SkippingClock
 
 ANY = "User-agent: *\n"
@@ -230,7 +230,7 @@ class Web:
 
     def _on_clock(self, crawl):
         crawl.clock = self.clock
-        self.clock.is_idle = lambda: crawl.engine and crawl.engine.is_idle
+        self.clock.is_idle = lambda: crawl.current_run and crawl.current_run.is_idle
         return crawl
 
     def command(self, *arguments):
@@ -249,7 +249,7 @@ class Web:
 
     def items(self):
         """The job's rows and captures, by URL."""
-        with snapshot_of(JobFolder(self.job)) as job:
+        with catalog_of(JobFolder(self.job)) as job:
             return {item.row.url: item for item in job.items()}
 
     def row(self, site, path="/"):

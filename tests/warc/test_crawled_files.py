@@ -11,7 +11,7 @@ from types import SimpleNamespace
 
 from warcio import ArchiveIterator
 
-from crawler.views.pages import pages_of
+from crawler.export.pages import pages_of
 from tests.support.web import Reply, page, redirect, text
 
 
@@ -111,7 +111,7 @@ async def test_a_head_too_long_for_some_readers_is_kept_whole_in_a_record_of_its
     for whole, answer in zip(wholes, answers(web.job)[1:], strict=True):
         assert whole.warc["WARC-Concurrent-To"] == answer.warc["WARC-Record-ID"]
         assert (whole.payload.count(b"x" * 34_000), whole.payload.count(b"y" * 100)) == (1, 400)
-    with web.open().snapshot() as job:
+    with web.open().catalog() as job:
         assert [each.headers["content-type"] for each in pages_of(job)] == ["text/html; charset=utf-8"] * 2
 
 

@@ -11,13 +11,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from warcio import ArchiveIterator
 
+from crawler.content.encoding import DamagedBodyError, decoded
 from crawler.errors import JobError
 from crawler.model import Blob, Response
-from crawler.warc.blobs import CHUNK, IN_MEMORY, Spool, chunks_of
-from crawler.warc.encoding import DamagedBodyError, decoded
-from crawler.warc.heads import SECRET_HEADERS, http_head, parse_head
+from crawler.units import CHUNK
+from crawler.warc.blobs import IN_MEMORY, Spool, chunks_of
+from crawler.warc.heads import parse_head, redacted
 from crawler.warc.read import read_record
-from crawler.warc.records import digest_of, new_record_id, request_record, response_record
+from crawler.warc.write import digest_of, new_record_id, request_record, response_record
 
 URL = "http://example.org/"
 bodies = st.lists(st.binary(max_size=40) | st.sampled_from([b"\r\n\r\n", b"WARC/1.1\r\n", b"\x1f\x8b"])).map(b"".join)
@@ -26,7 +27,7 @@ fields = st.dictionaries(st.from_regex(r"x-[a-z]{1,8}", fullmatch=True), st.from
 
 def records_of(body, headers=None, spool=None):
     """The request record and the response record."""
-    head = http_head(b"HTTP/1.1 200 OK", [(n.encode(), v.encode()) for n, v in (headers or {}).items()], ())
+    head = "\r\n".join(["HTTP/1.1 200 OK", *map(": ".join, (headers or {}).items()), "\r\n"]).encode()
     response = Response(URL, 200, b"GET / HTTP/1.1\r\n\r\n", head, {}, body, "192.0.2.1", 1e9, 0.1, 0.2)
     record_id = new_record_id()
     record = response_record(response, record_id, digest_of(body), spool)
@@ -105,8 +106,8 @@ def test_a_body_cut_short_is_no_success(coding, pack):
 
 
 def test_a_head_keeps_raw_bytes_and_repeats_but_no_secret():
-    sent = [(b"Location", b"/\xe7"), (b"Link", b"a"), (b"LINK", b"b"), (b"Set-Cookie", b"id=7")]
-    assert parse_head(http_head(b"HTTP/1.1 302 Found", sent, SECRET_HEADERS)) == (
+    sent = b"HTTP/1.1 302 Found\r\nLocation: /\xe7\r\nLink: a\r\nLINK: b\r\nSet-Cookie: id=7;\r\n folded\r\n\r\n"
+    assert parse_head(redacted(sent, (), is_response=True)) == (
         "HTTP/1.1 302 Found",
         {"location": "/%E7", "link": "a\nb", "x-redacted-set-cookie": "redacted"},
     )

@@ -9,10 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
 from crawler.errors import JobError
-from crawler.store.protocol import Row
 
 _NO_LOCKS = "&vfs=win32-none" if os.name == "nt" else "&vfs=unix-none"
 _ADVICE = {
@@ -62,10 +59,11 @@ class SqliteReader:
                 self._connection.execute("PRAGMA locking_mode = EXCLUSIVE")
             self._connection.execute("BEGIN")
 
-    def rows(self, row: type[Row], sql: str, *parameters: Any) -> Iterator[Row]:
+    def rows(self, sql: str, *parameters: Any) -> Iterator[tuple[Any, ...]]:
         with job_errors(self._path):
-            for values in self._connection.execute(in_dialect(sql), parameters):
-                yield msgspec.convert(values, row, strict=False)
+            # Not `yield from`, which would close an abandoned cursor after its connection, and fail.
+            for values in self._connection.execute(in_dialect(sql), parameters):  # noqa: UP028
+                yield values
 
     def value(self, sql: str, *parameters: Any) -> Any:
         with job_errors(self._path):

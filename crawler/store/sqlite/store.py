@@ -1,6 +1,6 @@
 """The store on SQLite.
 
-Rows cross between the event loop and SQLite's thread as one JSON text each way. Row by row, that
+Rows cross between the event loop and SQLite's thread as one JSON text each way. T by row, that
 thread would queue for the interpreter lock every time, and a small batch would take seconds.
 """
 
@@ -16,12 +16,12 @@ import aiosqlite
 import msgspec
 from msgspec import Struct
 
-from crawler.model import Task
-from crawler.store.protocol import Name, Row
+from crawler.model import Ending, Request
+from crawler.store.cluster import Cluster
+from crawler.store.protocol import Name, T
 from crawler.store.schema import FORMAT, TABLES
 from crawler.store.sqlite.reader import in_dialect, job_errors
-from crawler.store.sqlite.team import Alone
-from crawler.store.urls import TASK_COLUMNS
+from crawler.store.urls import REQUEST_COLUMNS
 
 _COUNT_IN = """
     INSERT INTO tallies VALUES (new.origin, new.state, new.role & 1, new.marks, 1)
@@ -45,7 +45,7 @@ _SET_UP = """
     PRAGMA journal_size_limit = 64000000;"""
 
 _QUEUE_HEADS = f"""
-    SELECT {TASK_COLUMNS} FROM batch
+    SELECT {REQUEST_COLUMNS} FROM batch
     CROSS JOIN urls ON urls.id IN (
         SELECT id FROM urls AS queued
         WHERE queued.origin = batch.name AND state = 'queued' AND rank <= $2
@@ -77,7 +77,7 @@ class _Connection(sqlite3.Connection):
 
 class SqliteStore:
     def __init__(self, path: Path, connection: aiosqlite.Connection, put_off: deque[_Statement]) -> None:
-        self.team = Alone(self)
+        self.cluster = Cluster()
         self._path = path
         self._connection = connection
         self._put_off = put_off
@@ -126,14 +126,12 @@ class SqliteStore:
         else:
             await self._run(*statement)
 
-    async def fetch(
-        self, row: type[Row], sql: str, *parameters: Any, batch: Sequence[Struct] | None = None
-    ) -> list[Row]:
+    async def fetch(self, row: type[T], sql: str, *parameters: Any, batch: Sequence[Struct] | None = None) -> list[T]:
         if batch is not None and not batch:
             return []
         width = len(getattr(row, "__struct_fields__", ()) or get_args(row))
         rows = await self._run(*_compose(sql, width, parameters, batch))
-        found: list[Row] = _decoder(row).decode(rows[0][0])  # type: ignore[arg-type]
+        found: list[T] = _decoder(row).decode(rows[0][0])  # type: ignore[arg-type]
         return found
 
     async def value(self, sql: str, *parameters: Any) -> Any:
@@ -152,11 +150,22 @@ class SqliteStore:
         with job_errors(self._path):
             return list(await self._connection.execute_fetchall(sql, parameters))
 
-    async def queue_heads(self, origins: list[str], held: list[int], limit: int, max_rank: int) -> list[Task]:
-        tasks = await self.fetch(
-            Task, _QUEUE_HEADS, limit, max_rank, msgspec.json.encode(held).decode(), batch=[*map(Name, origins)]
+    async def close_dead_runs(self, now: float, also: int | None = None) -> None:
+        if not await self.value("SELECT 1 FROM runs WHERE ended_at IS NULL"):
+            return
+        await self.execute("UPDATE runs SET ended_at = $1, ending = $2 WHERE ended_at IS NULL", now, Ending.LOST)
+        # A power cut can undo the last claims too, so this goes for every host with something to do.
+        await self.execute(
+            """UPDATE hosts SET owner = NULL, last_end = $1, due_at = COALESCE(due_at, $1)
+            WHERE owner IS NOT NULL OR (due_at IS NOT NULL AND last_end > 0)""",
+            now,
         )
-        return sorted(tasks, key=lambda task: (task.rank, task.id))
+
+    async def queue_heads(self, origins: list[str], held: list[int], limit: int, max_rank: int) -> list[Request]:
+        requests = await self.fetch(
+            Request, _QUEUE_HEADS, limit, max_rank, msgspec.json.encode(held).decode(), batch=[*map(Name, origins)]
+        )
+        return sorted(requests, key=lambda request: (request.rank, request.id))
 
 
 @cache

@@ -1,0 +1,70 @@
+"""Which kind of document a body is, and so how its references are read."""
+
+import re
+from collections.abc import Callable, Mapping
+from enum import Enum, auto
+
+from crawler.content.css import Replace, rewrite_css
+from crawler.content.scripts import rewrite_imports, rewrite_manifest
+from crawler.content.svg import rewrite_svg
+
+XHTML = "application/xhtml+xml"
+
+_CHARSET = re.compile(r"""charset\s*=\s*["']?([\w.:-]+)""", re.IGNORECASE | re.ASCII)
+_MEDIA_TYPE = re.compile(r"\s*([\w.+-]{1,60}/[\w.+-]{1,100})", re.ASCII)
+_LOOKS_LIKE_HTML = re.compile(
+    rb"(?:\xef\xbb\xbf)?\s*<(?:!doctype html|html|head|body|title|script|div|table|h1|p|a|!--)[\s>]", re.I
+)
+
+
+class Format(Enum):
+    HTML = auto()
+    CSS = auto()
+    SCRIPT = auto()
+    SVG = auto()
+    MANIFEST = auto()
+    OTHER = auto()
+
+
+_FORMATS = {
+    "text/html": Format.HTML,
+    XHTML: Format.HTML,
+    "text/css": Format.CSS,
+    "text/javascript": Format.SCRIPT,
+    "application/javascript": Format.SCRIPT,
+    "application/x-javascript": Format.SCRIPT,
+    "image/svg+xml": Format.SVG,
+    "application/manifest+json": Format.MANIFEST,
+}
+
+TEXT_REWRITERS: dict[Format, Callable[[str, Replace], str]] = {
+    Format.CSS: rewrite_css,
+    Format.SCRIPT: rewrite_imports,
+    Format.SVG: rewrite_svg,
+    Format.MANIFEST: rewrite_manifest,
+}
+
+
+def content_type_of(headers: Mapping[str, str]) -> str:
+    """Where a response has several, the last counts."""
+    return headers.get("content-type", "").rpartition("\n")[2]
+
+
+def media_type_of(content_type: str | None, start: bytes = b"") -> str:
+    """The declared type. Where there is none, browsers look at the start of the body, and so do we."""
+    if declared := _MEDIA_TYPE.match(content_type or ""):
+        return declared[1].lower()
+    return "text/html" if _LOOKS_LIKE_HTML.match(start) else "application/octet-stream"
+
+
+def charset_of(content_type: str | None) -> str | None:
+    match = _CHARSET.search(content_type or "")
+    return match[1] if match else None
+
+
+def format_of(media_type: str, url: str) -> Format:
+    if media_type in _FORMATS:
+        return _FORMATS[media_type]
+    # Few servers know the manifest's own type.
+    is_manifest = url.partition("?")[0].endswith((".webmanifest", "manifest.json"))
+    return Format.MANIFEST if is_manifest else Format.OTHER

@@ -1,0 +1,175 @@
+"""Read a response: its links, its title and its directives. Crawls and reports all read here."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+from msgspec import Struct
+
+from crawler.content import html, sitemaps
+from crawler.content.css import decode_css
+from crawler.content.encoding import DamagedBodyError, decoded, gunzipped
+from crawler.content.formats import (
+    TEXT_REWRITERS,
+    XHTML,
+    Format,
+    charset_of,
+    content_type_of,
+    format_of,
+    media_type_of,
+)
+from crawler.content.links import Base
+from crawler.model import REDIRECTS, Mark, Role
+from crawler.robots.directives import read_directives
+from crawler.robots.lines import product_token
+from crawler.robots.signals import purpose_marks
+from crawler.settings import Settings
+from crawler.units import MIB, show_size
+from crawler.urls import resolve
+
+HEAVY = 4 * MIB  # parsing more than this would hold other pages up
+_SITEMAP_NAME = re.compile(r"sitemap[^/]*$|\.xml\.gz$", re.IGNORECASE)
+
+
+class TooHeavyError(Exception):
+    """This body belongs in the process that is set apart for heavy ones."""
+
+
+class Recipe(Struct, frozen=True):
+    """The settings that reading depends on."""
+
+    token: str
+    purpose: str | None
+    requisites: bool
+    max_page_size: int
+    max_links: int
+    parses_pages: bool = True
+
+    @classmethod
+    def of(cls, settings: Settings) -> "Recipe":
+        limits = settings.max_page_size, settings.max_links
+        token = product_token(settings.user_agent)
+        return cls(token, settings.purpose, settings.requisites, *limits)
+
+
+class Contents(Struct, array_like=True):
+    """What a response holds and says. The lists are of URLs."""
+
+    media_type: str
+    marks: int = 0
+    title: str | None = None
+    location: str | None = None
+    signals: list[str] = []
+    links: list[str] = []
+    nofollow_links: list[str] = []
+    requisites: list[str] = []
+    entries: list[str] = []  # of a sitemap
+    sitemaps: list[str] = []  # of a sitemap index
+    note: str | None = None
+    is_damaged: bool = False
+    is_too_large: bool = False
+
+
+def read_contents(
+    url: str,
+    status: int,
+    headers: dict[str, str],
+    payload: Iterable[bytes],
+    role: int,
+    recipe: Recipe,
+    *,
+    light: bool = False,
+) -> Contents:
+    """With no role, only the head is read."""
+    content_type, encoding = content_type_of(headers), headers.get("content-encoding")
+    contents = Contents(media_type_of(content_type))
+    metas: Iterable[tuple[str, str]] = ()
+    if status in REDIRECTS and (location := headers.get("location")):
+        contents.location = resolve(location.partition("\n")[0], url)
+    elif role and 200 <= status < 300:
+        reader = _BodyReader(url, contents, recipe, light)
+        try:
+            metas = reader.read(decoded(payload, encoding), content_type, role, is_packed=bool(encoding))
+        except DamagedBodyError as error:
+            contents.is_damaged, contents.note = True, str(error)
+    marks, contents.signals = read_directives(headers, metas, recipe.token)
+    contents.marks |= marks | purpose_marks(contents.signals, recipe.purpose)
+    return contents
+
+
+class _BodyReader:
+    """Fills in `Contents` from a body."""
+
+    def __init__(self, url: str, contents: Contents, recipe: Recipe, light: bool) -> None:
+        self._url, self._contents, self._recipe, self._light = url, contents, recipe, light
+
+    def read(
+        self, body: Iterator[bytes], content_type: str, role: int, *, is_packed: bool
+    ) -> Iterable[tuple[str, str]]:
+        """Returns the meta elements, if it is a page."""
+        contents, start = self._contents, next(body, b"")
+        body = chain([start], body)
+        contents.media_type = media_type_of(content_type, start)
+        kind = format_of(contents.media_type, self._url)
+        is_named_sitemap = bool(role & Role.SITEMAP or _SITEMAP_NAME.search(self._url))
+        if role & (Role.SITEMAP | Role.SEED) and sitemaps.looks_like_sitemap(start, named=is_named_sitemap):
+            self._read_sitemap(body)
+        elif kind is Format.HTML and self._recipe.parses_pages:
+            return self._read_page(self._whole(body, self._recipe.max_page_size), charset_of(content_type))
+        elif kind in TEXT_REWRITERS and self._recipe.requisites:
+            found: list[str] = []
+            text = decode_css(self._whole(body, self._recipe.max_page_size), charset_of(content_type))
+            TEXT_REWRITERS[kind](text, found.append)
+            contents.requisites = self._locate(Base(self._url), found)
+            contents.is_too_large = False  # only its references are cut short
+        elif is_packed:
+            self._check_end(body)
+        return ()
+
+    def _whole(self, body: Iterator[bytes], limit: int) -> bytes:
+        pieces, size = [], 0
+        for piece in body:
+            pieces.append(piece)
+            size += len(piece)
+            if self._light and size > HEAVY:
+                raise TooHeavyError
+            if size > limit:
+                self._contents.is_too_large = True
+                self._contents.note = f"unpacked, it is larger than {show_size(limit)}"
+                break
+        return b"".join(pieces)
+
+    def _check_end(self, body: Iterator[bytes]) -> None:
+        """Unpacking to the end shows a body that was cut short. A bomb is not worth the time."""
+        size = 0
+        for piece in body:
+            size += len(piece)
+            if size > 16 * HEAVY:
+                break
+
+    def _read_page(self, data: bytes, charset: str | None) -> list[tuple[str, str]]:
+        contents = self._contents
+        document = html.parse_html(data, charset, xhtml=contents.media_type == XHTML)
+        found = html.survey(document, requisites=self._recipe.requisites)
+        base = Base.of_page(document, self._url)
+        contents.links = self._locate(base, found.links)
+        contents.nofollow_links = self._locate(base, found.nofollow_links)
+        contents.requisites = self._locate(base, found.requisites)
+        contents.title = html.title_of(document)
+        if not contents.links and html.needs_script(document):
+            contents.marks |= Mark.NEEDS_SCRIPT
+        return found.metas
+
+    def _read_sitemap(self, body: Iterator[bytes]) -> None:
+        contents = self._contents
+        data = self._whole(gunzipped(body), sitemaps.SIZE_LIMIT)
+        contents.is_too_large = False  # what was read still counts
+        if sitemap := sitemaps.read_sitemap(data, self._recipe.max_links + 1):
+            urls = self._locate(Base(self._url), sitemap.locations)
+            contents.sitemaps, contents.entries = (urls, []) if sitemap.is_index else ([], urls)
+
+    def _locate(self, base: Base, references: list[str]) -> list[str]:
+        limit = self._recipe.max_links
+        if len(references) > limit and len(references := list(dict.fromkeys(references))) > limit:
+            self._contents.note = f"only its first {limit:,} links were read (--max-links)"
+        return base.locate_all(references[:limit]) if references else []

@@ -1,1 +1,0 @@
-"""The loop of a crawl, and the gate that every request passes."""

@@ -1,0 +1,46 @@
+"""The formats in which a job can be written out."""
+
+import importlib
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from crawler.errors import UsageError
+from crawler.model import Exported
+from crawler.settings import suggestion
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    from crawler.store.catalog import Catalog
+
+# Each is `module:function`, imported when needed: function(Catalog, ExportOptions) -> Exported.
+FORMATS = {
+    "jsonl": "crawler.export.tables:write_jsonl",
+    "csv": "crawler.export.tables:write_csv",
+    "seeds": "crawler.export.tables.seeds:write_seeds",
+    "markdown": "crawler.export.markdown:write_markdown",
+    "mirror": "crawler.export.mirror:write_mirror",
+    "wacz": "crawler.export.wacz:write_wacz",
+    "report": "crawler.export.report:write_report",
+}
+_WITH_TEXT = ("jsonl", "markdown", "wacz")
+
+
+@dataclass(frozen=True)
+class ExportOptions:
+    to: "Path | None" = None  # None is the format's usual place
+    text: str | None = None  # auto, main, full or a CSS selector
+
+
+def export(job: "Catalog", format: str, options: ExportOptions) -> Exported:
+    if format not in FORMATS:
+        raise UsageError(f"There is no format {format!r}, only {', '.join(FORMATS)}.{suggestion(format, FORMATS)}")
+    if options.text is not None:
+        from crawler.content.text import checked_choice
+
+        if format not in _WITH_TEXT:
+            raise UsageError(f"The {format} format has no use for --text. These have: {', '.join(_WITH_TEXT)}.")
+        checked_choice(options.text)
+    module, _, function = FORMATS[format].partition(":")
+    exported: Exported = getattr(importlib.import_module(module), function)(job, options)
+    return exported

@@ -1,0 +1,83 @@
+"""The offline copy: `site/HOST/PATH`, with links that work from disk."""
+
+import hashlib
+import os
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+
+from crawler.errors import UsageError
+from crawler.export.formats import ExportOptions
+from crawler.export.mirror.copier import Setup
+from crawler.export.mirror.copying import copy_rounds
+from crawler.export.mirror.disk import Disk
+from crawler.export.mirror.manifest import Manifest, open_manifest
+from crawler.export.mirror.notes import Notes
+from crawler.export.mirror.pages import front_page
+from crawler.export.mirror.plan import FilePlan
+from crawler.export.mirror.registry import FRONT_PAGE
+from crawler.model import Exported
+from crawler.store import queries
+from crawler.store.catalog import Catalog
+from crawler.units import MIB
+
+# Less work than both of these is done before another process would have started.
+_MANY_FILES, _MANY_BYTES = 500, 16 * MIB
+
+
+def write_mirror(job: Catalog, options: ExportOptions) -> Exported:
+    root = options.to or job.folder.site
+    if root.exists() and not root.is_dir():
+        raise UsageError(f"{root} is a file, and an offline copy needs a folder. Choose another --to.")
+    if job.as_of is not None and not any(item.capture for item in job.items()):
+        return Exported("mirror", str(root), 0, "file", ["Nothing had been captured by that time."])
+    is_own = root.resolve() == job.folder.site.resolve()
+    root.mkdir(parents=True, exist_ok=True)
+    manifest_path = job.folder.path / "site.db" if is_own else root / ".mirror.db"
+    disk, notes, settings = Disk(str(root)), Notes(), job.settings
+    warcs = list(job.archive.warcs.values())
+    setup = Setup(job.folder.path, warcs, root, manifest_path, settings.max_page_size, settings.max_file_size)
+    with open_manifest(manifest_path, disk) as manifest:
+        plan = FilePlan(job, manifest.database, notes)
+        if not is_own:
+            _refuse_to_overwrite(job, root, manifest, plan)
+        disk.sweep()
+        processes = _others(settings.spare_cores, *manifest.commit_plan())
+        with closing(copy_rounds(manifest.rounds(), setup, manifest.database, processes)) as rounds:
+            for written in rounds:
+                manifest.record(written)
+                for file in written:
+                    if file.problem:
+                        notes.add("damaged", f"{file.path}: {file.problem}")
+        _write_front_page(settings.title, plan, manifest, disk)
+        count, needing_server = manifest.finish()
+    lines = notes.lines(root, needing_server)
+    if not settings.requisites:
+        lines.append("Lacks images, styles and scripts. To fetch them, repeat the crawl as `crawler mirror`.")
+    return Exported("mirror", str(root), count, "file", lines)
+
+
+def _refuse_to_overwrite(job: Catalog, root: Path, manifest: Manifest, plan: FilePlan) -> None:
+    started_at = next(queries.job_start(job.reader))
+    owner = manifest.adopt(started_at)
+    if owner not in (None, started_at):
+        raise UsageError(f"{root} holds the copy of another job. Choose another --to.")
+    for name in plan.registry.new_hosts + ([] if owner else [FRONT_PAGE]):
+        if os.path.lexists(root / name):
+            raise UsageError(f"{root / name} is in the way, and is no part of this copy. Choose another --to.")
+
+
+def _others(spare_cores: int, files: int, size: int) -> int:
+    return 0 if files < _MANY_FILES and (size < _MANY_BYTES or files < 50) else spare_cores
+
+
+def _write_front_page(title: str | None, plan: FilePlan, manifest: Manifest, disk: Disk) -> None:
+    def chunks() -> Iterator[bytes]:
+        return map(str.encode, front_page(title, plan.entrances(), plan.withheld()))
+
+    digest = hashlib.sha256()
+    for chunk in chunks():
+        digest.update(chunk)
+    if not manifest.is_current(FRONT_PAGE, digest.hexdigest()):
+        manifest.record_own(FRONT_PAGE, digest.hexdigest(), disk.put(FRONT_PAGE, chunks(), time.time()))

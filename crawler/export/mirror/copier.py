@@ -1,0 +1,99 @@
+"""Write one file of the copy from its capture."""
+
+import sqlite3
+from array import array
+from collections.abc import Iterator
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from crawler.content.dates import parse_http_date
+from crawler.content.encoding import GZIP_MAGIC, DamagedBodyError, read_up_to
+from crawler.content.formats import XHTML, Format, content_type_of, format_of
+from crawler.content.links import Base
+from crawler.export.mirror.convert import convert_page, convert_text
+from crawler.export.mirror.disk import Disk, Stamp
+from crawler.export.mirror.links import Linker
+from crawler.export.mirror.pages import forwarding_page
+from crawler.model import Capture
+from crawler.store.captures import Archive, WarcRow
+from crawler.units import show_size
+from crawler.warc.read import Record
+
+_captures = msgspec.msgpack.Decoder(Capture)
+
+
+class Setup(NamedTuple):
+    """All that a process needs to take part."""
+
+    job: Path
+    warcs: list[WarcRow]
+    root: Path
+    manifest: Path
+    max_page_size: int
+    max_file_size: int
+
+
+class DueFile(NamedTuple):
+    path: str
+    capture: bytes  # MessagePack
+
+
+class Written(NamedTuple):
+    path: str
+    stamp: Stamp | None
+    links: bytes = b""  # an array of the marks of the URLs that it refers to
+    needs_server: bool = False
+    problem: str | None = None
+
+
+class Copier:
+    def __init__(self, setup: Setup, manifest: sqlite3.Connection) -> None:
+        self._setup = setup
+        self._archive = Archive(setup.job, setup.warcs)
+        self._disk = Disk(str(setup.root))
+        self._linker = Linker(manifest)
+
+    def copy(self, file: DueFile) -> Written:
+        try:
+            return self._copy(file.path, _captures.decode(file.capture))
+        except DamagedBodyError as error:
+            return Written(file.path, None, problem=str(error))
+
+    def _copy(self, path: str, capture: Capture) -> Written:
+        if capture.location:
+            kind, stored = Format.HTML, Record({}, b"", {}, iter([forwarding_page(capture.location)]))
+        else:
+            kind, stored = format_of(capture.media_type, capture.url), self._archive.open(capture)
+        modified = max(parse_http_date(capture.last_modified or "") or capture.at, 0)
+        body = self._body(stored, path, capture)
+        start = b"" if kind is Format.OTHER else read_up_to(body, self._setup.max_page_size)
+        # The crawl refuses a page that is too large, but keeps such a script or stylesheet unread.
+        if kind is Format.OTHER or (kind is not Format.HTML and len(start) > self._setup.max_page_size):
+            return Written(path, self._disk.put(path, chain([start], self._capped(body, capture)), modified))
+        marks: set[int] = set()
+        replacer = partial(self._linker.replacer, path=path, marks=marks)
+        content_type = content_type_of(stored.headers)
+        if kind is Format.HTML:
+            is_xhtml = capture.media_type == XHTML
+            new = convert_page(b"".join([start, *body]), content_type, capture.url, replacer, xhtml=is_xhtml)
+        else:
+            new = convert_text(start, content_type, kind, replacer(Base(capture.url)))
+        return Written(path, self._disk.put(path, [new.data], modified), array("I", marks).tobytes(), new.needs_server)
+
+    def _body(self, stored: Record, path: str, capture: Capture) -> Iterator[bytes]:
+        # Some servers call a .gz file's own compression a Content-Encoding.
+        is_packed = path.endswith((".gz", ".tgz")) and "gzip" in stored.headers.get("content-encoding", "")
+        if is_packed and not next(self._archive.open(capture).body, b"").startswith(GZIP_MAGIC):
+            return stored.payload
+        return stored.body
+
+    def _capped(self, body: Iterator[bytes], capture: Capture) -> Iterator[bytes]:
+        size, limit = 0, max(self._setup.max_file_size, capture.size)
+        for chunk in body:
+            if (size := size + len(chunk)) > limit:
+                raise DamagedBodyError(f"unpacked, it is larger than {show_size(limit)} (--max-file-size)")
+            yield chunk

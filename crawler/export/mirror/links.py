@@ -1,0 +1,75 @@
+"""What a reference becomes in the copy: a relative path if its file is there, and else its live URL."""
+
+import sqlite3
+import zlib
+from collections.abc import Callable
+from functools import lru_cache
+from urllib.parse import quote
+
+from crawler.content.css import Replace
+from crawler.content.links import Base, depends_on_document
+from crawler.urls import absolute
+
+_REMEMBERED = 50_000
+
+_Verdict = tuple[str | None, int]  # the new reference, or None to keep it; the mark of its URL
+
+
+def mark_of(url: str) -> int:
+    """Stands for a URL in the manifest. Two URLs with one mark cost a needless comparison, no more."""
+    return zlib.crc32(url.encode())
+
+
+def href_of(path: str) -> str:
+    return quote(path, safe="/@=+")
+
+
+class Linker:
+    """Resolves each distinct reference of a folder once."""
+
+    def __init__(self, manifest: sqlite3.Connection) -> None:
+        def href_for(url: str) -> str | None:
+            row = manifest.execute("SELECT path FROM targets WHERE url = ?", (url,)).fetchone()
+            return href_of(row[0]) if row else None
+
+        self._href_for: Callable[[str], str | None] = lru_cache(_REMEMBERED)(href_for)
+        self._verdicts: dict[tuple[object, str], dict[str, _Verdict]] = {}
+        self._count = 0
+
+    def replacer(self, base: Base, path: str, marks: set[int]) -> Replace:
+        """For the file at `path`. The URLs that it refers to are added to `marks`."""
+        if self._count > _REMEMBERED:
+            self._verdicts, self._count = {}, 0
+        folder = href_of(path[: path.rfind("/") + 1])
+        verdicts = self._verdicts.setdefault((base.neighbourhood, folder), {})
+
+        def replace(reference: str) -> str | None:
+            head, hash_sign, fragment = reference.partition("#")
+            if not head:
+                return None
+            if (verdict := verdicts.get(head)) is None:
+                verdict = self._judge(head, base, folder)
+                if len(head) < 500 and not depends_on_document(head):
+                    verdicts[head] = verdict
+                    self._count += 1
+            new, mark = verdict
+            marks.add(mark)
+            return new and new + hash_sign + fragment
+
+        return replace
+
+    def _judge(self, reference: str, base: Base, folder: str) -> _Verdict:
+        url = base.locate(reference)
+        if url is None:
+            # A page on the web cannot reach its reader's files, and its copy must not either.
+            return "about:blank" if (absolute(reference, base.url) or "").startswith("file:") else None, 0
+        href = self._href_for(url)
+        new = _relative(href, folder) if href else url
+        return None if new == reference else new, mark_of(url)
+
+
+def _relative(href: str, folder: str) -> str:
+    up = ""
+    while not href.startswith(folder):
+        folder, up = folder[: folder.rfind("/", 0, -1) + 1], f"{up}../"
+    return up + href[len(folder) :]

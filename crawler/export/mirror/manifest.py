@@ -1,0 +1,132 @@
+"""What the copy holds, and what each file was made from.
+
+Invariant: a file is listed before it is written, and has a `source` only while it is known to be up to
+date. So an export can be killed at any moment, and deletes only its own files.
+"""
+
+import sqlite3
+from array import array
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from crawler.errors import JobError
+from crawler.export.mirror.copier import DueFile, Written
+from crawler.export.mirror.disk import Disk, Stamp
+from crawler.export.mirror.links import mark_of
+from crawler.export.mirror.registry import FRONT_PAGE, NAMES_TABLE
+
+# The exclusive lock lasts until the connection closes, and keeps a second export out.
+_OPEN = f"""
+    PRAGMA locking_mode = EXCLUSIVE; PRAGMA synchronous = OFF; BEGIN EXCLUSIVE;
+    {NAMES_TABLE}
+    CREATE TABLE IF NOT EXISTS job (started_at REAL NOT NULL);
+    CREATE TABLE IF NOT EXISTS targets (url TEXT PRIMARY KEY, path TEXT NOT NULL) WITHOUT ROWID;
+    CREATE TABLE IF NOT EXISTS files (
+        path TEXT PRIMARY KEY, source TEXT, size INTEGER, modified INTEGER, needs_server BOOLEAN, links BLOB);
+
+    CREATE TEMP TABLE wanted (path TEXT PRIMARY KEY, source TEXT, size INTEGER, capture BLOB) WITHOUT ROWID;
+    CREATE TEMP TABLE new_targets (url TEXT PRIMARY KEY, path TEXT NOT NULL) WITHOUT ROWID;
+    CREATE TEMP TABLE due (is_there BOOLEAN, path TEXT, PRIMARY KEY (is_there, path)) WITHOUT ROWID;
+    CREATE TEMP TABLE written (path TEXT, size INTEGER, modified INTEGER, needs_server BOOLEAN, links BLOB);"""
+
+_ROUND = 10_000  # files in memory at once
+_UNWANTED = f"FROM files WHERE path NOT IN (SELECT path FROM wanted) AND path <> '{FRONT_PAGE}'"
+_LOST = "FROM targets WHERE (url, path) NOT IN (SELECT url, path FROM new_targets WHERE url = targets.url)"
+_GAINED = "FROM new_targets AS new WHERE NOT EXISTS (SELECT 1 FROM targets WHERE url = new.url AND path = new.path)"
+
+
+class Manifest:
+    """Fill `wanted` and `new_targets`, then `commit_plan`, carry out the `rounds`, and `finish`."""
+
+    def __init__(self, database: sqlite3.Connection, disk: Disk) -> None:
+        self.database, self._execute, self._disk = database, database.execute, disk
+
+    def adopt(self, started_at: float) -> float | None:
+        """Note which job the copy is of. Returns the one noted before."""
+        if known := self._execute("SELECT started_at FROM job").fetchone():
+            return float(known[0])
+        self._execute("INSERT INTO job VALUES (?)", (started_at,))
+        return None
+
+    def commit_plan(self) -> tuple[int, int]:
+        """Returns how many files are due, and the size of their captures."""
+        self._retarget()
+        self._execute("INSERT OR IGNORE INTO files (path) SELECT path FROM wanted")
+        states = self._execute(
+            "SELECT path, wanted.source = files.source, files.size, modified FROM wanted JOIN files USING (path)"
+        )
+        stamps = ((path, self._disk.stamp(path), is_same, (size, time)) for path, is_same, size, time in states)
+        self.database.executemany(
+            "INSERT INTO due VALUES (?, ?)",
+            ((now is not None, path) for path, now, is_same, then in stamps if not is_same or now != then),
+        )
+        self._execute("UPDATE files SET source = NULL WHERE source NOT NULL AND path IN (SELECT path FROM due)")
+        self._execute("COMMIT")
+        self._execute("BEGIN")
+        count, size = self._execute("SELECT count(*), total(size) FROM due JOIN wanted USING (path)").fetchone()
+        return count, int(size)
+
+    def _retarget(self) -> None:
+        """A file is out of date when a URL that it refers to has come, gone or moved."""
+        if self._execute("SELECT 1 FROM files WHERE source NOT NULL").fetchone():
+            moved = {mark_of(url) for (url,) in self._execute(f"SELECT url {_LOST} UNION ALL SELECT url {_GAINED}")}
+            self.database.create_function("has_moved", 1, lambda links: not moved.isdisjoint(array("I", links or b"")))
+            if moved:
+                self._execute("UPDATE files SET source = NULL WHERE has_moved(links)")
+        self._execute(f"DELETE {_LOST}")
+        self._execute("INSERT OR IGNORE INTO targets SELECT * FROM new_targets")
+
+    def rounds(self) -> Iterator[list[DueFile]]:
+        """Missing files come first, so that no page in the copy ever links to one that is yet to come."""
+        for is_there in (False, True):
+            due = self._execute(
+                "SELECT path, capture FROM due JOIN wanted USING (path) WHERE is_there = ? ORDER BY path", (is_there,)
+            )
+            while rows := due.fetchmany(_ROUND):
+                yield [DueFile(*row) for row in rows]
+
+    def record(self, written: Iterable[Written]) -> None:
+        rows = ((each.path, *each.stamp, each.needs_server, each.links) for each in written if each.stamp)
+        self.database.executemany("INSERT INTO written VALUES (?, ?, ?, ?, ?)", rows)
+
+    def is_current(self, path: str, source: str) -> bool:
+        row = self._execute("SELECT size, modified FROM files WHERE path = ? AND source = ?", (path, source)).fetchone()
+        return row is not None and row == self._disk.stamp(path)
+
+    def record_own(self, path: str, source: str, stamp: Stamp | None) -> None:
+        """For a file that is made from no capture."""
+        if stamp:
+            self._execute("REPLACE INTO files VALUES (?, ?, ?, ?, FALSE, NULL)", (path, source, *stamp))
+
+    def finish(self) -> tuple[int, int]:
+        """Remove the files that are wanted no more. Returns how many are left, and how many need a server."""
+        self._execute(
+            """REPLACE INTO files SELECT path, source, written.size, modified, needs_server, links
+            FROM written JOIN wanted USING (path)"""
+        )
+        for (path,) in self._execute(f"SELECT path {_UNWANTED}"):
+            self._disk.remove(path)
+        self._execute(f"DELETE {_UNWANTED}")
+        self._execute("COMMIT")
+        counts = f"SELECT count(size), total(needs_server) FROM files WHERE path <> '{FRONT_PAGE}'"
+        files, needing_server = self._execute(counts).fetchone()
+        return files, int(needing_server)
+
+
+@contextmanager
+def open_manifest(path: Path, disk: Disk) -> Iterator[Manifest]:
+    try:
+        with closing(sqlite3.connect(path, timeout=1, isolation_level=None)) as database:
+            database.executescript(_OPEN)
+            try:
+                yield Manifest(database, disk)
+            finally:
+                disk.sweep()
+    except sqlite3.DatabaseError as error:
+        advice = {
+            sqlite3.SQLITE_BUSY: "Another export is writing this copy. Wait for it.",
+            sqlite3.SQLITE_CORRUPT: "Delete it and the copy, then export again.",
+            sqlite3.SQLITE_NOTADB: "Delete it and the copy, then export again.",
+        }.get(error.sqlite_errorcode & 0xFF, "Check that its disk has room and can be written.")
+        raise JobError(f"{path}: {error}. {advice}") from error

@@ -1,0 +1,87 @@
+"""Decide which captures become files, and where each URL leads. The lists live in SQLite, not in memory."""
+
+import sqlite3
+from collections.abc import Iterator
+
+import msgspec
+
+from crawler.content.traps import MAX_HOPS
+from crawler.export.mirror.notes import Notes
+from crawler.export.mirror.pages import Entrance
+from crawler.export.mirror.registry import Registry
+from crawler.model import Role
+from crawler.store.catalog import Catalog
+from crawler.version import VERSION
+
+_TABLES = [
+    """CREATE TEMP TABLE found (url TEXT, location TEXT, media_type TEXT, is_seed BOOLEAN, title TEXT,
+        source TEXT, size INTEGER, capture BLOB)""",
+    "CREATE INDEX redirects ON found (location) WHERE location NOT NULL",
+    "CREATE TEMP TABLE named (id INTEGER PRIMARY KEY, path TEXT)",
+    "CREATE TEMP TABLE withheld (url TEXT)",
+]
+_FILES = "FROM named JOIN found ON found.rowid = named.id"
+
+
+class FilePlan:
+    """Fills the manifest's `wanted` and `new_targets`."""
+
+    def __init__(self, job: Catalog, database: sqlite3.Connection, notes: Notes) -> None:
+        self._job, self._execute, self._notes = job, database.execute, notes
+        self.registry = Registry(database)
+        for table in _TABLES:
+            self._execute(table)
+        database.executemany("INSERT INTO found VALUES (?, ?, ?, ?, ?, ?, ?, ?)", self._found())
+        database.executemany("INSERT INTO named VALUES (?, ?)", self._named())
+        self._execute(f"INSERT INTO wanted SELECT path, source, size, capture {_FILES}")
+        self._execute(f"INSERT INTO new_targets SELECT url, path {_FILES}")
+        self._follow_redirects()
+
+    def _found(self) -> Iterator[tuple[object, ...]]:
+        for row, capture, _ in self._job.items():
+            if row.role & Role.SITEMAP and not row.role & (Role.PAGE | Role.REQUISITE):
+                continue
+            if capture is None:
+                self._notes.add_lacking(row)
+            elif self._job.prunes(row):
+                self._notes.add("pruned", row.url)
+            elif self._job.withholds(capture) and not capture.location:
+                self._notes.add("withheld", row.url)
+                self._execute("INSERT INTO withheld VALUES (?)", (row.url,))
+            else:
+                self._notes.add_kept(row, capture)
+                is_seed = bool(row.role & (Role.SEED | Role.NAMED))
+                title = self._job.listed_title(capture)
+                # The title shows when the same bytes come with another charset.
+                source = f"{VERSION} {capture.location or (capture.digest, capture.media_type, capture.title)}"
+                packed = msgspec.msgpack.encode(capture)
+                yield row.url, capture.location, capture.media_type, is_seed, title, source, capture.size, packed
+
+    def _named(self) -> Iterator[tuple[int, str]]:
+        # Of the URLs that redirect to a file, only one that has a name can hand it over.
+        files = """SELECT rowid, url, media_type, (
+                SELECT moved.url FROM found AS moved JOIN names USING (url) WHERE moved.location = found.url)
+            FROM found WHERE location IS NULL"""
+        for number, url, media_type, former in self._execute(files):
+            yield number, self.registry.path_for(url, media_type, successor_of=former)
+
+    def _follow_redirects(self) -> None:
+        hop = """INSERT OR IGNORE INTO new_targets SELECT found.url, path
+            FROM found CROSS JOIN new_targets ON new_targets.url = location WHERE location NOT NULL"""
+        for _ in range(MAX_HOPS):
+            if not self._execute(hop).rowcount:
+                break
+        # A page that was in the copy before it moved leaves a forwarding page.
+        self._execute(
+            """INSERT OR IGNORE INTO wanted SELECT path, source, 0, capture FROM found CROSS JOIN names USING (url)
+            WHERE location NOT NULL AND ending = '.html' AND path IN (SELECT path FROM files)"""
+        )
+
+    def entrances(self) -> Iterator[Entrance]:
+        """The seeds' files, and the pages that a sitemap given as a seed names."""
+        seeds = """SELECT path, url, title FROM found JOIN new_targets USING (url) WHERE is_seed
+            AND location IS NULL ORDER BY found.rowid"""
+        return (Entrance(*row) for row in self._execute(seeds))
+
+    def withheld(self) -> Iterator[str]:
+        return (url for (url,) in self._execute("SELECT url FROM withheld"))

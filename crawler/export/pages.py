@@ -1,0 +1,100 @@
+"""Captured pages, as programs and text exports take them."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from functools import cached_property
+
+from turbohtml import Document
+
+from crawler.content.css import decode_css
+from crawler.content.encoding import DamagedBodyError, read_up_to
+from crawler.content.formats import XHTML, Format, charset_of, content_type_of, format_of
+from crawler.content.html import parse_html
+from crawler.content.text import AUTO, checked_choice, chosen_parts, plain_text
+from crawler.errors import JobError
+from crawler.model import Capture, Mark, Role
+from crawler.store.captures import Archive
+from crawler.store.catalog import Catalog, Item
+
+_PLAIN_TYPES = ("text/plain", "text/markdown")
+_LONGEST_PLAIN = 32 * 10**6  # bytes; the crawl bounds HTML, but a text file can be a dump of any size
+
+
+class Page:
+    """One captured page or document. Its headers, body and text are read from the WARC file when asked for."""
+
+    def __init__(self, capture: Capture, archive: Archive, depth: int = 0) -> None:
+        self.url: str = capture.url
+        self.status: int = capture.status
+        self.media_type: str = capture.media_type
+        self.title: str | None = capture.title
+        self.fetched_at: datetime = datetime.fromtimestamp(capture.at, UTC)
+        self.depth: int = depth
+        self.signals: tuple[str, ...] = capture.signal_lines
+        self.noindex: bool = bool(capture.marks & Mark.NOINDEX)
+        self._capture, self._archive = capture, archive
+
+    def __repr__(self) -> str:
+        return f"Page({self.url!r})"
+
+    @property
+    def is_html(self) -> bool:
+        return format_of(self.media_type, self.url) is Format.HTML
+
+    @cached_property
+    def headers(self) -> dict[str, str]:
+        """By lower-case name. Repeated fields are joined with a line feed."""
+        return self._archive.open(self._capture).headers
+
+    @cached_property
+    def body(self) -> bytes:
+        """With any Content-Encoding undone."""
+        return b"".join(self.chunks())
+
+    def chunks(self) -> Iterator[bytes]:
+        """The body a piece at a time, for files too large to hold."""
+        stored = self._archive.open(self._capture)
+        self.headers = stored.headers
+        try:
+            yield from stored.body
+        except DamagedBodyError as error:
+            raise JobError(f"Cannot read the capture of {self.url}: {error}.") from None
+
+    @cached_property
+    def text(self) -> str | None:
+        """The article as plain text. None if the page says noindex, or is neither HTML nor plain text."""
+        return self.extract_text(AUTO)
+
+    def extract_text(self, choice: str) -> str | None:
+        """The same for `auto`, `main`, `full` or a CSS selector."""
+        if self.noindex:
+            return None
+        if self.is_html:
+            return plain_text(chosen_parts(self.parse(), checked_choice(choice)))
+        if self.media_type not in _PLAIN_TYPES:
+            return None
+        data = read_up_to(self.chunks(), _LONGEST_PLAIN)
+        return decode_css(data, self._charset) if len(data) <= _LONGEST_PLAIN else None
+
+    def parse(self) -> Document:
+        """A fresh tree of the HTML, which the caller may change."""
+        return parse_html(self.body, self._charset, xhtml=self.media_type == XHTML)
+
+    @property
+    def _charset(self) -> str | None:
+        return charset_of(content_type_of(self.headers))
+
+
+def page_of(job: Catalog, item: Item) -> Page | None:
+    """The URL's content, unless it has none or views must leave it out."""
+    row, capture, _ = item
+    if capture is None or capture.status >= 300 or job.withholds(capture) or job.prunes(row):
+        return None
+    return Page(capture, job.archive, row.depth)
+
+
+def pages_of(job: Catalog) -> Iterator[Page]:
+    """The pages and linked documents, without requisites, in the order found. They outlive the snapshot."""
+    for item in job.items():
+        if item.row.role & Role.PAGE and (page := page_of(job, item)):
+            yield page

@@ -1,0 +1,113 @@
+"""The `jsonl` and `csv` exports: a row for each URL."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache, partial
+
+import msgspec
+from msgspec import UNSET, Struct, UnsetType
+
+from crawler.content.text import blank_notes
+from crawler.export.destination import shown_path, writing
+from crawler.export.formats import ExportOptions
+from crawler.export.pages import page_of
+from crawler.export.tables.spreadsheet import Cell, write_sheet
+from crawler.model import MARK_NAMES, Exported, Role, State
+from crawler.store import queries
+from crawler.store.catalog import Catalog, Item
+from crawler.store.redirects import Redirects, redirects_of
+from crawler.urls import origin_of
+from crawler.warc.write import warc_date
+
+# What JSON leaves as it is but a terminal acts on, in UTF-8: DEL, C1 controls, line separators, direction marks.
+_STEERING = re.compile(rb"\x7f|\xc2[\x80-\x9f]|\xe2(?:\x80[\xa8-\xae]|\x81[\xa6-\xa9])")
+
+
+class UrlLine(Struct, gc=False):
+    """The schema in docs/exports.md."""
+
+    url: str
+    state: State
+    status: int | None
+    type: str | None
+    size: int | None
+    time: str | None
+    depth: int
+    referrer: str | None
+    final_url: str | None
+    title: str | None
+    reason: str | None
+    role: str
+    flags: list[str]
+    signals: tuple[str, ...]
+    text: str | UnsetType | None = UNSET
+
+
+def write_jsonl(job: Catalog, options: ExportOptions) -> Exported:
+    count, encode = 0, msgspec.json.Encoder().encode
+    pages = blanks = 0
+    with writing(job.folder, options.to) as file:
+        for item, row in rows_of(job):
+            if options.text:
+                page = page_of(job, item)
+                row.text = page.extract_text(options.text) if page else None
+                pages += row.text is not None
+                blanks += row.text == ""
+            file.write(_STEERING.sub(_json_escape, encode(row)) + b"\n")
+            count += 1
+    return Exported("jsonl", shown_path(options.to), count, "row", blank_notes(options.text, blanks, pages))
+
+
+def write_csv(job: Catalog, options: ExportOptions) -> Exported:
+    header = [name for name in UrlLine.__struct_fields__ if name != "text"]
+    with writing(job.folder, options.to) as file:
+        count = write_sheet(file, header, ([_cell(getattr(row, name)) for name in header] for _, row in rows_of(job)))
+    return Exported("csv", shown_path(options.to), count, "row")
+
+
+def rows_of(job: Catalog, *, with_pruned: bool = False) -> Iterator[tuple[Item, UrlLine]]:
+    referrer_of = lru_cache(1024)(partial(queries.url.first, job.reader))
+    trouble_of = lru_cache(1024)(partial(_trouble_of, job))
+    with redirects_of(job) as redirects:
+        for item in job.items():
+            if with_pruned or not job.prunes(item.row):
+                row = _row(job, item, referrer_of(item.row.via), redirects)
+                if row.state is State.QUEUED:
+                    row.reason = row.reason or trouble_of(origin_of(row.url))
+                yield item, row
+
+
+def _trouble_of(job: Catalog, origin: str) -> str | None:
+    """A URL whose host or robots.txt keeps failing has had no turn, and so has no reason of its own."""
+    of_host, of_robots = queries.origin_errors.first(job.reader, origin) or (None, None)
+    return of_host or (of_robots and f"robots.txt: {of_robots}")
+
+
+def _row(job: Catalog, item: Item, referrer: str | None, redirects: Redirects) -> UrlLine:
+    row, capture = item.row, item.capture or item.answer
+    marks = capture.marks if capture else 0
+    answer = capture if item.answer and item.answer.status == 304 else item.answer  # which says that it still stands
+    return UrlLine(
+        url=row.url,
+        state=row.state,
+        status=answer.status if answer else None,
+        type=capture.media_type if capture and capture.size else None,
+        size=capture.size if capture else None,
+        time=warc_date(capture.at) if capture else None,
+        depth=row.depth,
+        referrer=referrer,
+        final_url=(redirects.final_url(row.url) if capture.location else row.url) if capture else None,
+        title=capture.title if capture and not job.withholds(capture) else None,
+        reason=row.reason,
+        role="page" if row.role & Role.PAGE else "requisite" if row.role & Role.REQUISITE else "sitemap",
+        flags=[*(name for name, bit in MARK_NAMES.items() if marks & bit), *(["gone"] if row.gone else [])],
+        signals=capture.signal_lines if capture else (),
+    )
+
+
+def _cell(value: Cell | list[str] | tuple[str, ...]) -> Cell:
+    return " | ".join(value) if isinstance(value, list | tuple) else value
+
+
+def _json_escape(match: re.Match[bytes]) -> bytes:
+    return b"\\u%04x" % ord(match[0].decode())

@@ -1,0 +1,101 @@
+"""The CDXJ index: which captures a replayer is offered, and the line by which it finds each."""
+
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import PurePosixPath
+from urllib.parse import quote_from_bytes, unquote_to_bytes
+
+import msgspec
+
+from crawler.export.wacz.packing import Packing
+from crawler.model import Capture
+from crawler.scratch import Scratch
+from crawler.store.catalog import Catalog
+from crawler.store.standing import is_success
+from crawler.urls import name_of, origin_of, path_of
+from crawler.warc.places import file_and_offset
+from crawler.warc.write import warc_date
+
+_WWW = re.compile(r"^www\d*\.")
+_PORT = re.compile(r":\d+$")
+_UNESCAPED = bytes(range(0x21, 0x7F)).translate(None, b"#%")
+_SESSION_PATH = re.compile(r"\((?:(?:[a-z]\([0-9a-z]{24}\))+|[0-9a-z]{24})\)/(?=.+\.aspx)")
+_SESSION_QUERY = re.compile(
+    r"(?:(?:jsessionid|phpsessid|sid)=[0-9a-z]{32}|aspsessionid[a-z]{8}=[a-z]{24}|cfid=[^&]+&cftoken=[^&]+)(?:&|$)"
+)
+
+
+def surt(url: str) -> str:
+    """The classic key, which must match to the letter what a replayer computes from the same URL."""
+    port = _PORT.search(origin_of(url))
+    host = ",".join(reversed(_WWW.sub("", name_of(url).strip(".")).split(".")))
+    path, _, query = path_of(url).partition("?")
+    segments: list[str] = []
+    for segment in _SESSION_PATH.sub("", _plain(path)).split("/"):
+        if segment == ".." and segments:
+            segments.pop()
+        elif segment not in ("", "."):
+            segments.append(segment)
+    query = "&".join(sorted(_SESSION_QUERY.sub("", _plain(query)).split("&"), key=lambda pair: pair.split("=", 1)))
+    return f"{host}{port[0] if port else ''})/{'/'.join(segments)}{'?' if query else ''}{query}"
+
+
+def _plain(text: str) -> str:
+    """In lower case, with escapes undone to the bottom and then as few as possible made again."""
+    if "%" in text:
+        data = text.encode()
+        while (unescaped := unquote_to_bytes(data)) != data:
+            data = unescaped
+        text = quote_from_bytes(data, _UNESCAPED)
+    return text.lower()
+
+
+def offered_captures(job: Catalog, packing: Packing) -> Iterator[Capture]:
+    """What a replayer should know of. The original of a revisit comes with it, so a capture may come twice."""
+    for url, answers in job.histories():
+        for capture in () if packing.leaves_out(url) else _worth_replaying(answers):
+            if not job.withholds(capture):
+                yield capture
+                if (holder := packing.holder(capture)) != capture.id and (original := job.capture(holder)):
+                    yield original
+
+
+def _worth_replaying(answers: list[Capture]) -> Iterable[Capture]:
+    """A replayer takes the capture nearest in time, so a failure in the index would hide a good one."""
+    # A URL answers twice in a pass when it first redirects to set a cookie. Replayed, that would loop.
+    return {each.pass_number: each for each in answers if is_success(each)}.values() or answers
+
+
+class Index:
+    """Takes captures in any order, and gives their lines in sorted order."""
+
+    TABLES = "CREATE TABLE lines (capture INTEGER PRIMARY KEY, line BLOB)"
+
+    def __init__(self, database: Scratch, job: Catalog, packing: Packing) -> None:
+        self.has_content = False  # more than robots.txt, redirects and errors
+        self._database, self._packing = database, packing
+        self._names = {number: PurePosixPath(row.path).name for number, row in job.archive.warcs.items()}
+        entries = map(self._entry, offered_captures(job, packing))
+        database.executemany("INSERT OR IGNORE INTO lines VALUES (?, ?)", entries)
+
+    def __len__(self) -> int:
+        return int(self._database.execute("SELECT count(*) FROM lines").fetchone()[0])
+
+    def lines(self) -> Iterator[bytes]:
+        return (line for (line,) in self._database.execute("SELECT line FROM lines ORDER BY line"))
+
+    def _entry(self, capture: Capture) -> tuple[int, bytes]:
+        offset, length = self._packing.span(capture)
+        self.has_content |= capture.good and capture.status < 300
+        is_revisit = self._packing.holder(capture) != capture.id
+        fields = {
+            "url": capture.url,
+            "mime": "warc/revisit" if is_revisit else capture.media_type,
+            "status": "200" if capture.payload != capture.id else str(capture.status),
+            "digest": capture.digest,
+            "length": str(length),
+            "offset": str(offset),
+            "filename": self._names[file_and_offset(capture.id)[0]],
+        }
+        stamp = re.sub(r"\D", "", warc_date(capture.at))[:17]
+        return capture.id, f"{surt(capture.url)} {stamp} ".encode() + msgspec.json.encode(fields) + b"\n"

@@ -1,0 +1,230 @@
+"""The gate: the only caller of the transport, and only for turns that the scheduler has granted.
+
+It calls nobody back. Its owner gives requests to `hosts`, and whenever `wake_up` is set takes results and dispatches.
+"""
+
+import asyncio
+import logging
+import math
+from collections.abc import Callable
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from crawler.clock import Clock
+from crawler.fetch.addresses import is_public
+from crawler.fetch.cookies import Cookies
+from crawler.fetch.transport import Credentials, Transport, TurnMissedError
+from crawler.gate import robots_fetch
+from crawler.gate.hosts import Hosts
+from crawler.gate.results import Allowed, Fetched, Probed, Refused, Result, RobotsRead, UrlResult, after_error
+from crawler.model import Failure, Now, Request, Response, Robots, Role, State, Trouble
+from crawler.robots.lines import SIZE_LIMIT
+from crawler.schedule.answers import Answer, read_answer, retry_after, state_after
+from crawler.schedule.health import STRIKES
+from crawler.schedule.host import Action, Turn
+from crawler.schedule.scheduler import Scheduler
+from crawler.settings import Settings
+from crawler.tasks import Tasks
+from crawler.units import MIB, MINUTE
+from crawler.urls import name_of, over_http
+
+ADDRESS_LIFE = 10 * MINUTE
+# Turns started in one round of the event loop. With hundreds, their answers would come back in
+# one long round too, during which the database and the child processes would stand idle.
+BURST = 64
+# Failing to connect says nothing about a URL. A trickle takes so long that it gets one more try only.
+_URL_STRIKES = {None: 1, Trouble.BROKEN: 1, Trouble.TOO_SLOW: STRIKES // 2}
+
+log = logging.getLogger(__name__)
+
+
+class Gate:
+    def __init__(
+        self,
+        settings: Settings,
+        clock: Clock,
+        credentials: Credentials,
+        wake_up: asyncio.Event,
+        *,
+        cookie_folder: Path | None = None,
+        spool: Path | None = None,
+        may_send: Callable[[], bool] = lambda: True,  # asked at the last moment before each request
+    ) -> None:
+        self._scheduler = Scheduler(settings)
+        self.hosts = Hosts(settings, clock, self._scheduler, wake_up)
+        self.outage = self._scheduler.outage
+        self.cookies = Cookies(cookie_folder)
+        if settings.cookies:
+            self.cookies.add_file(settings.cookies)
+        self._settings, self._clock, self._wake_up, self._may_send = settings, clock, wake_up, may_send
+        self._transport = Transport(settings, clock, self.cookies, credentials, spool)
+        self._turns = Tasks(wake_up)
+        self._results: list[Result] = []
+        self._pages_in_flight = 0
+
+    @property
+    def in_flight(self) -> int:
+        return len(self._turns.running)
+
+    @property
+    def is_idle(self) -> bool:
+        return not (self._turns.running or self._results)
+
+    def take_results(self) -> list[Result]:
+        self._turns.check()
+        results, self._results = self._results, []
+        return results
+
+    def dispatch(self, pages: float = math.inf) -> float:
+        """Start the turns that are due, with up to so many pages in flight. Returns when the next is due."""
+        for _ in range(BURST):
+            if self.in_flight >= self._transport.concurrency or self._pages_in_flight >= pages:
+                return math.inf
+            if (turn := self._scheduler.next_turn(now := self._clock.now())) is None:
+                return self._scheduler.next_time
+            if turn.action is Action.SKIP:
+                self._put_out(_skipped(turn))
+                self._wake_up.set()
+            else:
+                self._pages_in_flight += bool(turn.request and turn.request.is_page)
+                self._turns.start(self._take_turn(turn, now))
+        asyncio.get_running_loop().call_soon(self._wake_up.set)
+        return math.inf
+
+    async def close(self) -> None:
+        """Requests in flight are dropped, with no result."""
+        await self._turns.cancel()
+        await self._transport.close()
+
+    def _put_out(self, result: Result) -> None:
+        self._results.append(result)
+        if isinstance(result, UrlResult):
+            log.debug("url %s: %s%s", result.request.url, result.state, f" ({result.reason})" if result.reason else "")
+
+    async def _take_turn(self, turn: Turn, started: Now) -> None:
+        if turn.action is Action.LOOK_UP:
+            result: Result | None = await self._look_up(turn, started)
+        elif turn.robots:
+            result = await self._fetch_robots(turn, turn.robots, started)
+        elif turn.request:
+            result = await self._fetch(turn, turn.request, started)
+            self._pages_in_flight -= turn.request.is_page
+        else:
+            response, _, _ = await self._send(turn, started, turn.host.good_url or "", {})
+            result = Probed(response) if response else None
+        self._scheduler.review(turn.host, self._clock.now())
+        if result:
+            self._put_out(result)
+
+    async def _look_up(self, turn: Turn, started: Now) -> RobotsRead | None:
+        origin, resolver = turn.origin, self._transport.resolver
+        found, is_proxied = await resolver.look_up(name := name_of(origin.name)), self._transport.proxy_for(origin.name)
+        now, problem = self._clock.now(), None
+        log.debug("name %s: %s", name, found)
+        if isinstance(found, Failure) and not is_proxied:
+            problem = read_answer(None, found)
+            self._scheduler.finish(turn, problem, started, now)
+        else:
+            addresses = () if isinstance(found, Failure) else found  # a proxy may know more names
+            anywhere = turn.host.typed or self._settings.allow_private or name in resolver.overrides
+            origin.addresses = addresses if anywhere else tuple(filter(is_public, addresses))
+            # A proxy picks among the addresses itself, so there one private address is too many.
+            origin.is_private = len(addresses) > len(origin.addresses) and bool(not origin.addresses or is_proxied)
+            origin.addresses_until = -math.inf if origin.is_private else now.mono + ADDRESS_LIFE
+            if origin.is_private and origin.hops:
+                problem = Answer("it redirects to a private address", Trouble.NO_NAME)
+        if problem and turn.robots:
+            return self._robots_failed(turn, turn.robots, problem, None)
+        self._scheduler.resume(turn.host, now, after_robots=False)
+        return None
+
+    async def _send(
+        self, turn: Turn, started: Now, url: str, headers: dict[str, str], limit: int | None = None
+    ) -> tuple[Response | None, Answer | None, bool]:
+        """Returns the response, its meaning (None if the turn was missed) and whether it is a strike."""
+
+        def may_send(now: Now) -> bool:
+            is_paused = now.mono < turn.host.health.paused_until  # by an answer in another lane
+            return not is_paused and turn.origin.pace.is_open(now.utc) and self._may_send()
+
+        def on_head(status: int, fields: dict[str, str]) -> None:
+            """A pause takes hold, and is saved, without waiting for a body that may be slow."""
+            if "retry-after" in fields and (pause := retry_after(status, fields, started.utc)):
+                self._scheduler.pause(turn.host, pause, f"HTTP {status} with Retry-After", self._clock.now())
+                self._wake_up.set()
+
+        response, answer = None, None
+        try:
+            response, failure = await self._transport.get(url, turn.origin.addresses, may_send, on_head, headers, limit)
+            answer = read_answer(response, failure)
+            if response is None:  # the name may have moved
+                turn.origin.addresses_until = -math.inf
+                log.debug("GET %s: %s", url, failure)
+            else:
+                log.debug(
+                    "GET %s: HTTP %d, %d bytes in %.3f s", url, response.status, response.body.size, response.duration
+                )
+                if not (turn.robots or answer.error or response.truncated) and response.body.size < MIB:
+                    turn.host.good_url = url
+        except TurnMissedError:
+            log.debug("GET %s: not sent, as its turn had passed when the connection stood", url)
+        finally:
+            is_strike = self._scheduler.finish(turn, answer, started, self._clock.now())
+        return response, answer, is_strike
+
+    async def _fetch(self, turn: Turn, request: Request, started: Now) -> UrlResult | None:
+        host, origin = turn.host, turn.origin
+        signals = tuple(line.text for line in origin.rules.signals(request.url)) if origin.rules else ()
+        conditions = {"If-None-Match": request.etag, "If-Modified-Since": request.last_modified}
+        headers = {name: value for name, value in conditions.items() if value}
+        response, answer, is_strike = await self._send(turn, started, request.url, headers)
+        if answer is None:
+            origin.queue.appendleft(request)
+            return None
+        if answer.error is None and response:
+            state, reason = state_after(response, conditional=bool(headers))
+            host.pages += request.is_page and state is not State.REDIRECTED
+            return Fetched(request, state, reason, response, signals)
+        tries = request.tries + _URL_STRIKES.get(answer.trouble, 0) * is_strike
+        is_given_up = tries > request.tries and host.health.blames_url(tries)
+        return after_error(replace(request, tries=tries), answer.error, response, is_given_up=is_given_up)
+
+    async def _fetch_robots(self, turn: Turn, asked: Robots, started: Now) -> RobotsRead:
+        if copy := robots_fetch.borrowed_copy(asked, turn.origin.robots, started.utc):
+            self._scheduler.finish(turn, None, started, started)
+            return RobotsRead(turn.host.name, (copy,))
+        response, answer, is_strike = await self._send(turn, started, robots_fetch.next_url(asked), {}, SIZE_LIMIT + 1)
+        if answer is None:
+            return RobotsRead(turn.host.name, (asked,))
+        if response and answer.error is None:
+            copies = robots_fetch.after_answer(asked, turn.origin.robots, response, self._clock.now().utc)
+            if not isinstance(copies, str):
+                return RobotsRead(turn.host.name, copies, response)
+            answer = Answer(copies)
+        elif is_strike:  # the host has used up its free pauses, so this one counts against the origin too
+            answer = replace(answer, retry_after=None)
+        return self._robots_failed(turn, asked, answer, response)
+
+    def _robots_failed(self, turn: Turn, asked: Robots, answer: Answer, response: Response | None) -> RobotsRead:
+        excused, forever = self.outage.since is not None, self._settings.max_wait == math.inf
+        never_connected = turn.action is Action.ROBOTS and response is None and asked.text is None
+        if never_connected and not asked.redirect and not excused:
+            turn.origin.lacks_https = any(request.role & Role.BARE for request in turn.origin.queue)
+        log.debug("robots.txt of %s: %s", asked.origin, answer.error)
+        copy = robots_fetch.after_failure(asked, answer, self._clock.now().utc, excused=excused, forever=forever)
+        return RobotsRead(turn.host.name, (copy,), response)
+
+
+def _skipped(turn: Turn) -> UrlResult:
+    request = turn.request
+    assert request is not None
+    if turn.refusal is None:
+        return Allowed(request, State.QUEUED)
+    state, reason = turn.refusal
+    over = (
+        replace(request, url=over_http(request.url), role=request.role & ~Role.BARE)
+        if state is State.NO_HTTPS
+        else None
+    )
+    return Refused(request, state, reason, instead=over)

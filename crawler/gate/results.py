@@ -1,0 +1,73 @@
+"""What comes out of the gate. Each request that goes in gives one `Fetched`, `Retry`, `Failed` or `Refused`."""
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from crawler.content.reading import Contents
+from crawler.model import Request, Response, Robots, State
+from crawler.schedule.health import STRIKES
+
+
+class UrlResult(Struct, frozen=True):
+    request: Request  # with its tries so far
+    state: State
+    reason: str | None = None
+    response: Response | None = None
+    signals: tuple[str, ...] = ()  # what robots.txt says about the use of this URL
+
+
+class Fetched(UrlResult, frozen=True):
+    """The server's final answer, which may be a redirect or a 404."""
+
+
+class Retry(UrlResult, frozen=True):
+    """The request is worth repeating. Its host already rests for as long as it should."""
+
+
+class Failed(UrlResult, frozen=True):
+    """The URL is given up."""
+
+
+class Refused(UrlResult, frozen=True):
+    """Nothing was sent."""
+
+    instead: Request | None = None  # the same over http, where a seed with no scheme finds no https
+
+
+class Allowed(UrlResult, frozen=True):
+    """Nothing was sent, only because this is a dry run."""
+
+
+class RobotsRead(Struct, frozen=True):
+    """One step on the way to a robots.txt. Its host waits until this is passed to `Hosts.robots_saved`."""
+
+    host: str
+    copies: tuple[Robots, ...]  # that it has changed
+    response: Response | None = None
+
+
+class Probed(Struct, frozen=True):
+    """The answer to a request that only tested a host."""
+
+    response: Response
+
+
+Result = UrlResult | RobotsRead | Probed
+
+
+def once_read(result: Fetched, contents: Contents) -> UrlResult:
+    """What passed for a whole answer may turn out otherwise once it is unpacked."""
+    if result.state is State.REDIRECTED and contents.location is None:
+        return Failed(result.request, State.FAILED, "it redirects to no http or https URL", result.response)
+    if result.state is not State.FETCHED or not contents.note:
+        return result
+    if contents.is_damaged:
+        request = replace(result.request, tries=result.request.tries + 1)
+        return after_error(request, contents.note, result.response, is_given_up=request.tries >= STRIKES)
+    return replace(result, state=State.TOO_LARGE if contents.is_too_large else result.state, reason=contents.note)
+
+
+def after_error(request: Request, error: str | None, response: Response | None, *, is_given_up: bool) -> UrlResult:
+    return (
+        Failed(request, State.FAILED, error, response) if is_given_up else Retry(request, State.QUEUED, error, response)
+    )

@@ -1,0 +1,138 @@
+"""The gate with no job behind it, for callers that ask for single URLs and wait."""
+
+import asyncio
+import itertools
+import math
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from crawler.clock import Clock
+from crawler.content.reading import Contents, Recipe, read_contents
+from crawler.errors import FetchError
+from crawler.fetch.transport import Credentials
+from crawler.gate.gate import Gate
+from crawler.gate.results import Failed, Fetched, Refused, Retry, RobotsRead, UrlResult, once_read
+from crawler.model import HostRecord, Now, Request, Robots, Role, State
+from crawler.robots import Pace
+from crawler.schedule.host import Host
+from crawler.schedule.origin import Origin
+from crawler.schedule.saving import record_of
+from crawler.settings import Settings
+from crawler.units import MINUTE, show_duration
+from crawler.urls import host_of, origin_of
+
+
+class Reply(NamedTuple):
+    result: UrlResult  # the last, after any retries
+    contents: Contents | None  # of its response
+    robots: Robots  # the copy that it was judged by
+    pace: Pace
+
+
+class StandaloneGate(Gate):
+    def __init__(self, settings: Settings, clock: Clock, credentials: Credentials) -> None:
+        super().__init__(settings, clock, credentials, asyncio.Event())
+        # Nobody here wants links, so a page is parsed only for its wishes about use.
+        self._recipe = replace(Recipe.of(settings), requisites=False, parses_pages=settings.purpose is not None)
+        self._ids = itertools.count(1)
+        self._callers: dict[int, asyncio.Future[UrlResult]] = {}
+        self._forgot_at = -math.inf
+        self._serving = asyncio.create_task(self._serve())
+
+    async def close(self) -> None:
+        self._serving.cancel()
+        await asyncio.wait([self._serving])
+        self._fail_all(FetchError("The client was closed."))
+        await super().close()
+
+    async def fetch(self, url: str, role: int = 0, *, typed: bool = True) -> Reply:
+        """`role` may be BARE or DRY_RUN. `typed` says that the user named the URL, and no redirect."""
+        request = Request(next(self._ids), url, role)
+        self._host(url).revive(typed=typed)  # each caller gets a try, as each run does
+        while True:
+            origin = self._host(request.url).origin(origin_of(request.url))
+            result, contents = await self._result_of(request, origin), None
+            if isinstance(result, Fetched) and (response := result.response):
+                head = response.url, response.status, response.headers
+                contents = await asyncio.to_thread(read_contents, *head, [response.body.data], Role.PAGE, self._recipe)
+                result = once_read(result, contents)
+            if isinstance(result, Refused) and result.instead:
+                request = result.instead
+            elif isinstance(result, Retry):
+                request = result.request
+            else:
+                return Reply(result, contents, origin.robots, origin.pace)
+
+    async def _result_of(self, request: Request, origin: Origin) -> UrlResult:
+        if self._serving.done():
+            raise FetchError("The client was closed.")
+        future = self._callers[request.id] = asyncio.Future[UrlResult]()
+        self.hosts.submit(origin.name, [request])
+        try:
+            return await future
+        finally:
+            del self._callers[request.id]
+            if future.cancelled() and host_of(origin.name) in self.hosts:
+                self.hosts.withdraw(origin.name, request.id)
+
+    def _host(self, url: str) -> Host:
+        if (name := host_of(url)) not in self.hosts:
+            self.hosts.admit(HostRecord(name), typed=False)
+            self.hosts.activate()
+        return self._scheduler.hosts[name]
+
+    async def _serve(self) -> None:
+        try:
+            while True:
+                for result in self.take_results():
+                    if isinstance(result, UrlResult):
+                        self._answer(result)
+                    elif isinstance(result, RobotsRead):
+                        for copy in result.copies:
+                            self._host(copy.redirect or copy.origin)
+                        self.hosts.robots_saved(result)
+                now = self._clock.now()
+                for host in self._scheduler.take_changed():
+                    self._give_up_if_stuck(host, now)
+                self.hosts.take_used_copies()
+                self._forget_idle_hosts(now)
+                await self._clock.sleep(min(self.dispatch() - now.mono, MINUTE), self._wake_up)
+        except Exception as error:
+            self._fail_all(error)
+
+    def _answer(self, result: UrlResult) -> None:
+        if (future := self._callers.get(result.request.id)) and not future.done():
+            future.set_result(result)
+
+    def _fail_all(self, error: Exception) -> None:
+        for future in self._callers.values():
+            if not future.done():
+                future.set_exception(error)
+
+    def _give_up_if_stuck(self, host: Host, now: Now) -> None:
+        """Where a job would leave URLs queued for a later run, callers are told why."""
+        turn, settings = host.plan(now), self._settings
+        wait = turn.at - now.mono if turn else 0.0
+        is_late = wait > settings.patience
+        is_cut_off = host.health.error and self.outage.has_lasted(settings.max_wait, now.mono)
+        for origin in list(host.origins.values()):
+            if (origin.queue or origin.hops) and (is_late or is_cut_off or host.health.aside or origin.is_aside):
+                why = record_of(host, turn, settings, now).why or f"gap of {show_duration(host.gap_at(now.utc))}"
+                self._give_up(origin, f"{why}; its turn is in {show_duration(wait)}" if is_late else why)
+
+    def _give_up(self, origin: Origin, why: str) -> None:
+        for request in self.hosts.withdraw(origin.name):
+            self._answer(Failed(request, State.FAILED, why))
+        while origin.hops:
+            name, copy = origin.hops.popitem()
+            self.hosts.learn(replace(copy, error=why, redirect=None, hops=0))
+            self._give_up(self._host(name).origin(name), why)
+
+    def _forget_idle_hosts(self, now: Now) -> None:
+        """When memory is full, those that are longest unused go. One whose gap or pause still runs stays."""
+        if self.hosts.room or now.mono - self._forgot_at < 1:
+            return
+        self._forgot_at, idle = now.mono, [host for host in self._scheduler.hosts.values() if host.is_at_rest(now)]
+        for host in sorted(idle, key=lambda host: host.lanes.last_end)[: len(self.hosts) // 4 + 1]:
+            self.hosts.release(host, now)

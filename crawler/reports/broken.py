@@ -1,0 +1,49 @@
+"""Dead links, with every page that holds them. The job keeps one referrer only, so pages are read again."""
+
+from collections.abc import Iterator
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from crawler.content.reading import Recipe, read_contents
+from crawler.model import Capture, State
+from crawler.store import queries
+from crawler.store.catalog import Catalog
+from crawler.store.redirects import redirects_of
+
+
+class BrokenLink(Struct, frozen=True):
+    url: str  # as the pages have it
+    state: State
+    reason: str
+    redirects_to: str | None  # the dead end, where the URL itself only redirects
+    pages: list[str]  # empty for a seed, or a URL that nothing links to any more
+
+
+def broken_links(job: Catalog) -> list[BrokenLink]:
+    rows, recipe = queries.dead_urls(job.reader), replace(Recipe.of(job.settings), requisites=True)
+    dead = {url: BrokenLink(url, state, reason or "", None, []) for url, state, reason in rows}
+    dead |= {link.url: link for link in _dead_redirects(job, dead)}
+    for row, capture, _ in job.items() if dead else ():
+        if capture and not capture.location and row.gone is None:
+            for url in dead.keys() & _links_in(job, capture, row.role, recipe):
+                dead[url].pages.append(row.url)
+    # The end of a redirect is named with its start, and needs no entry of its own unless it is linked.
+    ends = {link.redirects_to for link in dead.values()}
+    return [link for url, link in sorted(dead.items()) if link.pages or url not in ends]
+
+
+def _dead_redirects(job: Catalog, dead: dict[str, BrokenLink]) -> Iterator[BrokenLink]:
+    with redirects_of(job) as redirects:
+        for row, _ in job.redirects():
+            end = redirects.final_url(row.url) if row.state is State.REDIRECTED else row.url
+            if end is None:
+                yield BrokenLink(row.url, row.state, "its redirects never end", None, [])
+            elif end != row.url and end in dead:
+                yield BrokenLink(row.url, dead[end].state, dead[end].reason, end, [])
+
+
+def _links_in(job: Catalog, capture: Capture, role: int, recipe: Recipe) -> list[str]:
+    record = job.archive.open(capture)
+    found = read_contents(capture.url, capture.status, record.headers, record.payload, role, recipe)
+    return [*found.links, *found.nofollow_links, *found.requisites, *found.entries, *found.sitemaps]

@@ -1,0 +1,23 @@
+"""What the latest pass found to differ from the last good copy of each URL."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+from msgspec import Struct
+
+from crawler.store import queries
+from crawler.store.catalog import Catalog
+from crawler.urls import origin_of
+
+
+class Change(Struct, frozen=True):
+    change: Literal["new", "changed", "gone"]
+    url: str
+    location: str | None  # where it now redirects
+
+
+def changes_of(job: Catalog) -> Iterator[Change]:
+    """In the order found. In the first pass everything is new, and a site in doubt has no changes."""
+    for url, location, is_gone, is_new in queries.differences(job.reader, job.current_pass.number):
+        if origin_of(url) not in job.doubted:
+            yield Change("gone" if is_gone else "new" if is_new else "changed", url, location)

@@ -1,0 +1,1 @@
+"""One web page about a job: live under `crawler serve`, and as a single file with `export --format report`."""

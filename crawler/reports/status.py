@@ -1,0 +1,45 @@
+"""A job at a glance: its progress, and the hosts that matter most."""
+
+import time
+from itertools import chain, islice
+
+from msgspec import Struct
+
+from crawler.reports.hosts import HostStatus, hosts_by_name, slowest_hosts
+from crawler.reports.progress import Progress, progress_of
+from crawler.store import meta, queries
+from crawler.store.catalog import Catalog
+
+_SETTLED = 10.0  # seconds, after which a run's speed so far says something
+
+
+class Status(Struct, frozen=True):
+    is_running: bool
+    progress: Progress
+    was_in_doubt: bool  # at the end of the last run, most pages of a site had failed or looked alike
+    time_left: float  # seconds, for the URLs known so far
+    host_count: int
+    hosts: list[HostStatus]  # the slowest of those with a queue, then the others by name
+
+
+def status_of(job: Catalog, hosts: int | None = 20) -> Status:
+    """`hosts` is how many to list, or None for all."""
+    slowest = slowest_hosts(job, hosts or 0)
+    progress, is_running = progress_of(job, slowest=slowest), job.folder.is_running()
+    named = {each.host for each in slowest}
+    others = (each for each in hosts_by_name(job) if each.host not in named)
+    return Status(
+        is_running=is_running,
+        progress=progress,
+        was_in_doubt=not is_running and meta.read(job.reader, "in_doubt", False),
+        time_left=max(progress.time_left, _at_this_speed(progress, is_running)),
+        host_count=next(queries.host_count(job.reader)),
+        hosts=list(islice(chain(slowest, others), hosts)),
+    )
+
+
+def _at_this_speed(progress: Progress, is_running: bool) -> float:
+    """With many hosts, the crawler's own speed is the limit. A slow run is one that waits for its hosts."""
+    run = progress.run
+    elapsed = (run.ended_at or (time.time() if is_running else run.started_at)) - run.started_at
+    return progress.queued * elapsed / run.responses if run.responses >= elapsed >= _SETTLED else 0.0

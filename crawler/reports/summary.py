@@ -1,0 +1,57 @@
+"""What a run came to, and the exit status that says so."""
+
+from pathlib import Path
+
+from msgspec import Struct
+
+from crawler.model import Ending, Exported, State
+from crawler.reports.progress import Progress, progress_of
+from crawler.store import meta, queries
+from crawler.store.catalog import Catalog
+
+_AT_A_LIMIT = (Ending.MAX_PAGES, Ending.MAX_BYTES, Ending.MAX_TIME)
+_FEW = 20_000  # examples are sought among this many URLs, the first found
+
+
+class Summary(Struct, frozen=True):
+    job: Path
+    ending: Ending
+    progress: Progress
+    has_captures: bool  # from any pass
+    is_bad_pass: bool  # most pages failed or became alike, so the views stay as they were
+    doubted_origins: list[str]  # the same for single sites, in a pass that is otherwise good
+    out_of_scope: int  # links seen in this run
+    out_of_scope_example: str | None
+    examples: dict[State, tuple[str, str | None]]  # a URL and its reason
+    views: list[Exported] = []
+
+    @property
+    def exit_status(self) -> int:
+        """0 done or at a limit, 1 failure, 3 pages are left."""
+        if self.is_bad_pass or self.ending is Ending.MIN_FREE or any(not view.count for view in self.views):
+            return 1
+        if self.ending in _AT_A_LIMIT:
+            return 0
+        if self.ending is Ending.DONE and not self.progress.captured:
+            return 1
+        return 3 if self.progress.pages.get(State.QUEUED) else 0
+
+    @property
+    def wants_views(self) -> bool:
+        return self.exit_status in (0, 3) and self.ending is not Ending.STOPPED and self.has_captures
+
+
+def summary_of(job: Catalog, ending: Ending) -> Summary:
+    reader, progress = job.reader, progress_of(job)
+    out_of_scope, example = meta.read(reader, "out_of_scope", [0, None])
+    return Summary(
+        job=job.folder.path,
+        ending=ending,
+        progress=progress,
+        has_captures=queries.any_content.first(reader) is not None,
+        is_bad_pass=any(job.doubted.values()),
+        doubted_origins=[origin for origin, whole_pass in job.doubted.items() if not whole_pass][:10],
+        out_of_scope=out_of_scope,
+        out_of_scope_example=example,
+        examples={state: (url, reason) for state, url, reason in queries.early_reasons(reader, _FEW)},
+    )

@@ -1,0 +1,216 @@
+"""How a URL was found, and what became of it."""
+
+import time
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import PurePath
+
+from msgspec import Struct
+
+from crawler.content.formats import Format, format_of
+from crawler.content.scope import DomainSeeds, Scope
+from crawler.content.traps import MAX_URL_LENGTH, without_session_id
+from crawler.errors import UsageError
+from crawler.model import Capture, Mark, Role, State
+from crawler.reports.hosts import host_status, turn_at
+from crawler.robots import AgentRules
+from crawler.robots.cache import RulesCache
+from crawler.store import queries
+from crawler.store.catalog import Catalog, Item, UrlRow
+from crawler.store.seeds import SeedRow
+from crawler.units import show_count, show_duration, show_size, show_time
+from crawler.urls import domain_of, host_of, origin_of, resolve
+
+_OUTCOMES = {
+    State.QUEUED: "It is queued",
+    State.FETCHED: "It was fetched",
+    State.UNCHANGED: "It was checked, and has not changed",
+    State.REDIRECTED: "It redirects",
+    State.MISSING: "It was not found",
+    State.REFUSED: "The server refused it",
+    State.FAILED: "It could not be fetched",
+    State.TOO_LARGE: "It was cut off",
+    State.DISALLOWED: "The site disallows it",
+    State.OPTED_OUT: "Its owner does not offer it for this --purpose",
+    State.PRIVATE: "It was not asked for",
+    State.NO_HTTPS: "It was typed without a scheme",
+    State.OVER_LIMIT: "It was skipped",
+    State.OUT_OF_SCOPE: "It is out of scope",
+    State.NOFOLLOW: "Its link was not followed",
+    State.TOO_DEEP: "It lies too deep",
+    State.TRAP: "It was taken for a trap",
+    State.LOGOUT: "It was skipped as a logout link",
+}
+_MARKS = {
+    Mark.NOFOLLOW: "The page says nofollow, so its links were not followed.",
+    Mark.NOINDEX: "The page says noindex, so it is left out of text exports and page lists.",
+    Mark.WITHHELD: "The page asks not to be archived or so used. Views leave it out, and new copies go to withheld/.",
+    Mark.NEEDS_SCRIPT: "The page looks empty without JavaScript, which this crawler does not run.",
+}
+MOST_SEARCHED = 100_000
+
+
+class Step(Struct, frozen=True):
+    url: str
+    how: str  # how the step before led here: "seed", "link", "redirect", …
+
+
+class Explanation(Struct, frozen=True):
+    url: str  # as the job knows it
+    state: State | None  # None for a URL that is in scope, but that nothing has led to
+    reason: str | None
+    outcome: str  # the state and the reason, as a sentence
+    notes: list[str] = []
+    route: list[Step] = []  # from the seed to the URL
+    turn_at: float | None = None  # UTC; when a queued URL is likely to be asked for
+    signals: list[str] = []  # the owner's wishes about use
+
+
+def explain(job: Catalog, url: str) -> Explanation:
+    """`url` is as a person typed it."""
+    return Explainer(job).explain(url)
+
+
+class Explainer:
+    """Explains many URLs of one snapshot, and parses each robots.txt once."""
+
+    def __init__(self, job: Catalog, longest_route: int | None = None) -> None:
+        self._job, self._longest_route = job, longest_route
+        self._is_running = job.folder.is_running()
+        self._parsed = RulesCache(job.settings.user_agent)
+
+    def explain(self, typed: str) -> Explanation:
+        spellings = _spellings(typed.strip())
+        for url in spellings:
+            item = self._job.item(url)
+            if item and (item.row.state is not State.NO_HTTPS or len(spellings) == 1):
+                return self._of_item(item)
+        for url in spellings:
+            if (plain := without_session_id(url)) != url and (item := self._job.item(plain)):
+                return self._of_item(item, "Session ids are stripped from links, so the job knows it without its own.")
+        return self._of_unknown(spellings[0])
+
+    def _of_item(self, item: Item, *notes: str) -> Explanation:
+        (row, good, answer), rules = item, self._rules(item.row.url)
+        reason, turn = row.reason, None
+        outcome = _OUTCOMES[row.state] + (f": {reason}." if reason else ".")
+        if row.state is State.REDIRECTED and answer:
+            outcome = f"It redirects to {answer.location}"
+        elif row.state is State.QUEUED:
+            outcome, turn = self._waiting(row, rules)
+            notes += (f"Its last try failed: {reason}.",) if reason else ()
+        if row.state not in (State.DISALLOWED, State.OPTED_OUT):
+            notes += tuple(_robots_notes(row.url, rules))
+        if answer and not self._job.believes(answer):
+            notes += ("Most pages of its site failed or look alike in this pass, so views go by the pass before.",)
+        signals = list(good.signal_lines) if good else []
+        return Explanation(
+            url=row.url,
+            state=row.state,
+            reason=reason,
+            outcome=outcome,
+            notes=[*notes, *_capture_notes(row, answer, good)],
+            route=list(islice(self._route_back(row), self._longest_route))[::-1],
+            turn_at=turn,
+            signals=signals or [line.text for line in (rules.signals(row.url) if rules else ())],
+        )
+
+    def _rules(self, url: str) -> AgentRules | None:
+        text = queries.robots_text.first(self._job.reader, origin_of(url))
+        return None if text is None else self._parsed.parse(text)
+
+    def _waiting(self, row: UrlRow, rules: AgentRules | None) -> tuple[str, float | None]:
+        now = time.time()
+        host = host_status(self._job, host_of(row.url), now)
+        if host.time_left is None:
+            return f"It is queued, but {host.host} was {host.why}. `crawler resume` tries it again.", None
+        ahead = next(queries.count_ahead(self._job.reader, origin_of(row.url), row.id))
+        at = turn_at(self._job, host, rules.pace if rules else None, ahead, now)
+        place = f"behind {show_count(ahead, 'URL')}" if ahead else "first in line"
+        when = f"in about {show_duration(round(at - now))}, at {show_time(at)}" if at - now >= 1 else "next"
+        turn = f"Its turn comes {when}{'' if self._is_running else ', if the crawl is resumed now'}."
+        return f"It is queued, {place} on {host.host}{f' ({host.why})' if host.why else ''}. {turn}", at
+
+    def _route_back(self, row: UrlRow) -> Iterator[Step]:
+        seen = set()
+        while row.id not in seen:  # a shorter route, found later, can close a circle
+            seen.add(row.id)
+            source = self._job.item_by_id(row.via)
+            if source is None:
+                yield Step(row.url, _seed_words(self._seed(row.url)) if row.role & Role.SEED else "robots.txt sitemap")
+                return
+            yield Step(row.url, self._how(row, source))
+            row = source.row
+
+    def _how(self, row: UrlRow, led_here: Item) -> str:
+        source, capture, _ = led_here
+        if capture and capture.location == row.url:
+            return "redirect"
+        if source.state is State.NO_HTTPS:
+            return "http instead"
+        if row.role & Role.REQUISITE and (not row.role & Role.PAGE or row.depth <= source.depth):
+            return "requisite"
+        is_page = capture is None or format_of(capture.media_type, source.url) is Format.HTML
+        return "sitemap entry" if source.role & Role.SITEMAP or not is_page else "link"
+
+    def _seed(self, url: str) -> SeedRow | None:
+        return queries.typed_seed.first(self._job.reader, domain_of(host_of(url)), host_of(url), url)
+
+    def _look_alikes(self, url: str) -> list[str]:
+        """No index ignores case, so only so many URLs are searched. Among the rest, lower case is tried."""
+        lowered = _near_misses(url.lower())
+        found = [other for other in _near_misses(url) + lowered if self._job.item(other)]
+        found += queries.early_in_any_case(self._job.reader, MOST_SEARCHED, *lowered)
+        return list(dict.fromkeys(found))
+
+    def _of_unknown(self, url: str) -> Explanation:
+        if seed := self._seed(url):
+            outcome = "It is queued, among the seeds that the crawl has yet to take up."
+            return Explanation(url, State.QUEUED, None, outcome, route=[Step(url, _seed_words(seed))])
+        notes = [f"The job does know {other}" for other in self._look_alikes(url)]
+        notes += _robots_notes(url, self._rules(url))
+        seeds = DomainSeeds(queries.seeds_in_domain(self._job.reader, domain_of(host_of(url))))
+        if reason := Scope(self._job.settings).refusal(url, Role.PAGE, seeds):
+            return Explanation(url, State.OUT_OF_SCOPE, reason, f"{_OUTCOMES[State.OUT_OF_SCOPE]}: {reason}.", notes)
+        if not self._job.settings.requisites:
+            notes.append("Images, styles and scripts are fetched only with --requisites, mirror or archive.")
+        so_far = "" if self._job.current_pass.finished_at else " so far"
+        return Explanation(url, None, None, f"It is in scope, but no page fetched{so_far} links to it.", notes)
+
+
+def _spellings(typed: str) -> list[str]:
+    attempts = [typed] if "://" in typed.partition("?")[0] else [f"https://{typed}", f"http://{typed}"]
+    urls = [url[: MAX_URL_LENGTH + 1] for each in attempts if (url := resolve(each))]  # cut as the job cuts them
+    if not urls or (typed.startswith("/") and not typed.startswith("//")):
+        raise UsageError(f"{typed!r} is not an http or https URL. Give a whole one, such as https://example.org/a.")
+    return urls
+
+
+def _near_misses(url: str) -> list[str]:
+    """The same under another scheme, with or without `www.`, or with or without a last slash."""
+    rest = url.partition("://")[2].removeprefix("www.").removesuffix("/")
+    starts = ["https://", "http://", "https://www.", "http://www."]
+    return [start + rest + end for start in starts for end in ("", "/")]
+
+
+def _seed_words(seed: SeedRow | None) -> str:
+    return f"seed ({PurePath(seed.source).name}, line {seed.line})" if seed and seed.source and seed.line else "seed"
+
+
+def _robots_notes(url: str, rules: AgentRules | None) -> Iterator[str]:
+    allowed, line = rules.verdict(url) if rules else (True, None)
+    if line:
+        yield f'Line {line.number} of robots.txt {"allows" if allowed else "disallows"} it: "{line.text[:200]}".'
+
+
+def _capture_notes(row: UrlRow, latest: Capture | None, good: Capture | None) -> Iterator[str]:
+    if latest:
+        body = f", {show_size(latest.size)} of {latest.media_type}" if latest.size else ""
+        yield f"The last answer was HTTP {latest.status}{body}, at {show_time(latest.at)}."
+    if good is None:
+        return
+    if row.gone:
+        yield f"It has been gone since pass {row.gone}."
+    if row.state not in (State.FETCHED, State.REDIRECTED):
+        yield f"The job has a good capture from {show_time(good.at)}."
+    yield from (words for mark, words in _MARKS.items() if good.marks & mark)

@@ -1,0 +1,1 @@
+"""One run on a job. Start reading at `loop.py`."""

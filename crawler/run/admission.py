@@ -1,0 +1,256 @@
+"""Judge the links that pages offer: which are new, in scope, and no trap."""
+
+import logging
+import math
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from crawler.content import traps
+from crawler.content.reading import Contents
+from crawler.content.scope import DomainSeeds, Scope, prefix_of, redirect_is_seed
+from crawler.lru import Lru
+from crawler.model import Link, Mark, Request, Role, Seed, State
+from crawler.settings import Settings
+from crawler.store import seeds as seed_table
+from crawler.store.protocol import Store
+from crawler.store.urls import BACK_OF_QUEUE, REQUISITE_RANK
+from crawler.urls import domain_of, host_of, origin_of, resolve
+
+Refusal = tuple[State, str]
+# Given a URL, the page that links to it and its depth: False drops it, and a number is its rank.
+LinkChooser = Callable[[str, str, int], bool | int]
+
+log = logging.getLogger(__name__)
+
+_LONGEST_ORIGIN = len("https://") + 254 + len(":65535")  # no longer name exists in the DNS
+_META_NOFOLLOW = State.NOFOLLOW, "the page that links to it says nofollow"
+_REL_NOFOLLOW = State.NOFOLLOW, 'the link to it has rel="nofollow" (--follow-rel-nofollow)'
+_ECHO = State.TRAP, "the page that links to it is the same as in two folders above"
+
+
+class _Offer(Struct, frozen=True, gc=False):
+    urls: list[str]
+    role: int
+    depth: int
+    hops: int = 0
+    source: Request | None = None
+    refusal: Refusal | None = None
+    asks_chooser: bool = False
+
+
+class Admission:
+    def __init__(self, settings: Settings, *, logged_in: bool, choose: LinkChooser | None = None) -> None:
+        self.scope = Scope(settings)
+        self.out_of_scope = 0  # distinct links, roughly
+        self.out_of_scope_example: str | None = None
+        self._settings = settings
+        self._logged_in = logged_in
+        self._choose = choose
+        self._offers: list[_Offer] = []
+        self._new_seeds: list[str] = []
+        self._sitemaps: list[tuple[str, tuple[str, ...]]] = []
+        # For each kind of route, the least depth at which a URL has been offered.
+        self._offered: dict[tuple[int, Refusal | None], Lru[str, int]] = defaultdict(
+            lambda: Lru(50_000, lambda url, _: 1 + len(url) // 200)
+        )
+        self._chosen: Lru[tuple[str, int, int | None], bool] = Lru(50_000)  # URL, depth, and the rank if wanted
+        self._domains: Lru[str, DomainSeeds] = Lru(50_000, lambda _, seeds: min(2 + len(seeds.hosts), 1000))
+
+    @property
+    def has_work(self) -> bool:
+        return bool(self._offers or self._sitemaps)
+
+    def offer_seed(self, url: str, *, bare: bool) -> None:
+        self._offers.append(_Offer([url], Role.PAGE | Role.SEED | (Role.BARE if bare else 0), 0))
+
+    def offer_instead(self, refused: Request, instead: Request) -> None:
+        self._offer([instead.url], instead.role, 0, 0, refused)
+
+    def offer_sitemaps(self, origin: str, sitemaps: tuple[str, ...]) -> None:
+        if sitemaps:
+            self._sitemaps.append((origin, sitemaps))
+
+    def follow(self, request: Request, contents: Contents, *, sets_cookie: bool = False, is_echo: bool = False) -> None:
+        """Offer whatever a response leads to."""
+        if contents.location:
+            self._follow_redirect(request, contents.location, sets_cookie)
+        if request.role & Role.PAGE:
+            refusal = _ECHO if is_echo else _META_NOFOLLOW if contents.marks & Mark.NOFOLLOW else None
+            self._offer(contents.links, Role.PAGE, request.depth + 1, 0, request, refusal)
+            if not self._settings.follow_rel_nofollow:
+                refusal = refusal or _REL_NOFOLLOW
+            self._offer(contents.nofollow_links, Role.PAGE, request.depth + 1, 0, request, refusal)
+        hops = 0 if request.role & Role.PAGE else request.hops + 1
+        self._offer(contents.requisites, Role.REQUISITE, request.depth, hops, request, _ECHO if is_echo else None)
+        if contents.entries or contents.sitemaps:
+            self._follow_sitemap(request, contents)
+
+    def _follow_redirect(self, request: Request, target: str, sets_cookie: bool) -> None:
+        role = request.role & ~Role.BARE | (Role.COOKIE if sets_cookie else 0)
+        if role & Role.SEED and not redirect_is_seed(request.url, target):
+            role = role & ~Role.SEED | Role.NAMED
+        elif role & Role.SEED and request.hops < traps.MAX_HOPS:
+            self._new_seeds.append(target)
+        self._offers.append(
+            _Offer([target], role, request.depth, request.hops + 1, request, asks_chooser=role == Role.PAGE)
+        )
+
+    def _follow_sitemap(self, request: Request, contents: Contents) -> None:
+        named = Role.NAMED if request.role & (Role.SEED | Role.NAMED) else 0
+        self._offer(contents.sitemaps, Role.SITEMAP | named, 1, request.hops + 1, request)
+        domain = domain_of(host_of(request.url))
+        for url in contents.entries:
+            is_named = named and domain_of(host_of(url)) == domain
+            self._offer([url], Role.PAGE | (named if is_named else 0), 1, 0, request)
+
+    def _offer(
+        self,
+        urls: list[str],
+        role: int,
+        depth: int,
+        hops: int,
+        source: Request | None,
+        refusal: Refusal | None = None,
+    ) -> None:
+        if not urls:
+            return
+        if (
+            self._choose and source and role == Role.PAGE and not refusal
+        ):  # it may want from one page what it drops from another
+            self._offers.append(_Offer(urls, role, depth, hops, source, asks_chooser=True))
+            return
+        offered, fresh = self._offered[role, refusal], []
+        lately = offered.young.get
+        for url in [url for url in urls if lately(url, math.inf) > depth]:
+            least = offered.get(url)
+            if least is None or depth < least:
+                fresh.append(url)
+                if hops <= traps.MAX_HOPS:  # else a shorter route must still get its chance
+                    offered.put(url, depth)
+        if fresh:
+            self._offers.append(_Offer(fresh, role, depth, hops, source, refusal))
+
+    async def domains(self, store: Store, hosts: Iterable[str]) -> dict[str, DomainSeeds]:
+        """For each host, what is known of its domain."""
+        names = {host: domain_of(host) for host in hosts}
+        known = {domain: self._domains.get(domain) for domain in names.values()}
+        loaded = {domain: DomainSeeds() for domain, seeds in known.items() if seeds is None}
+        for domain, host, prefix, typed in await seed_table.in_domains(store, loaded):
+            loaded[domain].add(host, prefix, typed)
+        for domain, seeds in loaded.items():
+            self._domains.put(domain, seeds)
+        return {host: known[domain] or loaded[domain] for host, domain in names.items()}
+
+    async def judge(self, store: Store) -> list[Link]:
+        """The links offered since the last call. Those out of scope are only counted."""
+        await self._judge_sitemaps(store)
+        offers, self._offers = self._offers, []
+        new_seeds, self._new_seeds = self._new_seeds, []
+        origins = {url: origin_of(url) for offer in offers for url in offer.urls}
+        hosts = {origin: host_of(origin) for origin in set(origins.values())}
+        domains = await self.domains(store, hosts.values())
+        await self._add_seeds(store, new_seeds, domains)
+        year = time.gmtime().tm_year
+        return [
+            link
+            for offer in offers
+            for url in offer.urls
+            if (link := self._judge(url, origins[url], hosts[origins[url]], offer, domains[hosts[origins[url]]], year))
+        ]
+
+    def forget_domains(self) -> None:
+        self._domains.clear()
+        self._forget_offers()
+
+    def _forget_offers(self) -> None:
+        self._offered.clear()
+        self._chosen.clear()
+
+    async def _judge_sitemaps(self, store: Store) -> None:
+        listings, self._sitemaps = self._sitemaps, []
+        domains = await self.domains(store, [host_of(origin) for origin, _ in listings])
+        for origin, sitemaps in listings:
+            if self.scope.wants_sitemaps(origin, domains[host_of(origin)]):
+                urls = [url for each in sitemaps if (url := resolve(each, f"{origin}/"))]
+                self._offer(urls, Role.SITEMAP, 0, 0, None)
+
+    async def _add_seeds(self, store: Store, urls: list[str], domains: dict[str, DomainSeeds]) -> None:
+        wider = []
+        for url in urls:
+            seeds, prefix = domains[host_of(url)], prefix_of(url)
+            if prefix not in seeds.prefixes.get(host_of(url), ()):
+                seeds.add(host_of(url), prefix, False)
+                wider.append(Seed(url, url))
+        if wider:
+            await seed_table.add(store, wider, typed=False)
+            self._forget_offers()  # what was out of scope may not be now
+
+    def _judge(self, url: str, origin: str, host: str, offer: _Offer, seeds: DomainSeeds, year: int) -> Link | None:
+        if len(origin) > _LONGEST_ORIGIN:
+            return None
+        if reason := self.scope.refusal(url, offer.role, seeds):
+            if offer.role & Role.PAGE and not self._is_repeat(offer, url, 0, None):
+                log.debug("link %s: out of scope, as %s", url, reason)
+                self.out_of_scope += 1
+                self.out_of_scope_example = self.out_of_scope_example or url
+            return None
+        rank = REQUISITE_RANK if offer.role & Role.REQUISITE else min(offer.depth + 1, BACK_OF_QUEUE - 1)
+        refusal = offer.refusal or (offer.source and self._refusal(url, host, offer, seeds, year))
+        if self._choose and offer.source and offer.asks_chooser and not refusal:
+            choice = self._choose(url, offer.source.url, offer.depth)
+            if choice is False or choice is None:
+                refusal = State.NOFOLLOW, "the program's link filter dropped it"
+            elif choice is not True:
+                rank = 1 + max(0, min(int(choice), BACK_OF_QUEUE - 2))
+        if self._is_repeat(offer, url, offer.depth, None if refusal else rank):
+            return None
+        if len(url) > traps.MAX_URL_LENGTH:
+            url, refusal = url[: traps.MAX_URL_LENGTH + 1], refusal or (State.TRAP, "the URL is too long")
+        via = offer.source.id if offer.source else None
+        log.debug("link %s: %s", url, refusal[1] if refusal else "admitted")
+        if refusal:
+            return Link(url, origin, offer.role, offer.depth, offer.hops, rank, via, *refusal)
+        seeds.hosts.add(host)
+        return Link(url, origin, offer.role, offer.depth, offer.hops, rank, via)
+
+    def _is_repeat(self, offer: _Offer, url: str, depth: int, rank: int | None) -> bool:
+        """For links that the chooser sees each time. Others are offered only once."""
+        if not (self._choose and offer.asks_chooser):
+            return False
+        is_repeat = bool(self._chosen.get((url, depth, rank)))
+        self._chosen.put((url, depth, rank), True)
+        return is_repeat
+
+    def _refusal(self, url: str, host: str, offer: _Offer, seeds: DomainSeeds, year: int) -> Refusal | None:
+        settings = self._settings
+        if self.scope.is_too_deep(offer.role, offer.depth):
+            return State.TOO_DEEP, f"it is {offer.depth} links from a seed (--max-depth)"
+        if trap := traps.url_trap(url, offer.depth, offer.hops, settings.max_chain, year):
+            return State.TRAP, trap
+        if host not in seeds.hosts and len(seeds.hosts) - len(seeds.typed) >= settings.max_subdomains:
+            return (
+                State.TRAP,
+                f"links lead to over {settings.max_subdomains:,} hosts in its domain (--max-subdomains)",
+            )
+        if self._logged_in and traps.is_logout(url):
+            return State.LOGOUT, "it would end the login"
+        return None
+
+
+def merged(links: Iterable[Link]) -> list[Link]:
+    """One link for each URL, with the best of all the routes to it."""
+    by_url: dict[str, Link] = {}
+    for link in links:
+        by_url[link.url] = _best_of(by_url[link.url], link) if link.url in by_url else link
+    return list(by_url.values())
+
+
+def _best_of(first: Link, second: Link) -> Link:
+    if first.state is not State.QUEUED or second.state is not State.QUEUED:
+        return second if second.state is State.QUEUED else first
+    best = second if second.depth < first.depth else first
+    return replace(best, role=first.role | second.role, rank=min(first.rank, second.rank))

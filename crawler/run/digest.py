@@ -1,0 +1,51 @@
+"""Digest a response: bytes in; links, directives and compressed WARC records out.
+
+It depends on nothing but its arguments, so it can run in any process.
+"""
+
+from msgspec import Struct
+
+from crawler.content.reading import Contents, Recipe, TooHeavyError, read_contents
+from crawler.errors import JobError
+from crawler.model import Blob, Mark, Response
+from crawler.warc.blobs import chunks_of
+from crawler.warc.write import digest_of, new_record_id, request_record, response_record
+
+
+class Order(Struct, frozen=True, array_like=True):
+    response: Response
+    role: int  # with none, the body is archived but not read
+    is_stored: bool = False  # the body is in the job already, so it needs no record
+    light: bool = True  # a heavy body is to be refused
+
+
+class Digest(Struct, frozen=True, array_like=True):
+    contents: Contents
+    digest: str
+    record_id: str
+    request_record: bytes
+    response_record: Blob
+
+
+class DigestWork:
+    def __init__(self, recipe: Recipe, spool: str) -> None:
+        self._recipe, self._spool = recipe, spool
+
+    def digest(self, order: Order) -> Digest:
+        response, record_id = order.response, new_record_id()
+        head = response.url, response.status, response.headers
+        contents = read_contents(*head, chunks_of(response.body), order.role, self._recipe, light=order.light)
+        if response.truncated:
+            contents.marks |= Mark.TRUNCATED
+        digest = "" if order.is_stored else digest_of(response.body)
+        record = Blob(0) if order.is_stored else response_record(response, record_id, digest, self._spool)
+        return Digest(contents, digest, record_id, request_record(response, record_id), record)
+
+    def __call__(self, order: Order) -> Digest | str | None:
+        """In a child process: text for a fault of the disk, and None for a body that is too heavy."""
+        try:
+            return self.digest(order)
+        except TooHeavyError:
+            return None
+        except JobError as error:
+            return str(error)

@@ -1,0 +1,145 @@
+"""The queues of URLs: links go into the store, and the head of each origin's queue goes to the gate.
+
+Invariant: a URL's id is `held` from when it is read from the store until its outcome is committed,
+and a host leaves memory only when all that it holds is still untouched in the gate.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from crawler.gate.hosts import Hosts
+from crawler.gate.results import Refused, UrlResult
+from crawler.model import Link, Now, Request, Role, State
+from crawler.run.admission import Admission, merged
+from crawler.run.opening import OpenJob
+from crawler.store import hosts as host_table
+from crawler.store import seeds, urls
+from crawler.store.urls import ANY_RANK, REQUISITE_RANK
+from crawler.urls import host_of, origin_of
+
+BUFFERED = 60_000  # URLs, over all hosts in memory
+SEEDS_AT_ONCE = 2000
+
+
+@dataclass(slots=True)
+class _Queue:
+    has_more: bool = True  # the store may hold URLs that are not in memory
+    held: set[int] = field(default_factory=set)
+
+
+class Frontier:
+    """Its asynchronous steps run inside the committer's transaction."""
+
+    def __init__(self, job: OpenJob, hosts: Hosts, admission: Admission) -> None:
+        self.wants_only_requisites = False  # once a run has its --max-pages
+        self.has_only_requisites = False
+        self.depth_matters = job.settings.max_depth is not None
+        self._store, self._hosts, self._admission = job.store, hosts, admission
+        self._queues: dict[str, dict[str, _Queue]] = defaultdict(dict)  # by host, and then by origin
+        self._maybe_hungry: set[str] = set()
+
+    @property
+    def has_work(self) -> bool:
+        return bool(self._maybe_hungry) or self.wants_only_requisites != self.has_only_requisites
+
+    def note_more(self, origin: str) -> bool:
+        """The store has new URLs for an origin. Returns whether its queue was already in memory."""
+        if (host := host_of(origin)) not in self._hosts:
+            return False
+        was_there = origin in self._queues[host]
+        self._queues[host].setdefault(origin, _Queue()).has_more = True
+        self._maybe_hungry.add(host)
+        return was_there
+
+    def committed(self, results: Iterable[UrlResult]) -> None:
+        by_origin = defaultdict[str, list[UrlResult]](list)
+        for result in results:
+            by_origin[origin_of(result.request.url)].append(result)
+        for origin, own in by_origin.items():
+            queue = self._queues[host_of(origin)][origin]
+            queue.held.difference_update(result.request.id for result in own)
+            queue.has_more |= any(result.state is State.QUEUED for result in own)
+        self._hosts.look_again(map(host_of, by_origin))
+
+    def is_settled(self, host: str, queued: dict[str, int]) -> bool:
+        return all(
+            len(queue.held) == queued.get(origin, 0) and (queue.held or not queue.has_more)
+            for origin, queue in self._queues[host].items()
+        )
+
+    def follow_hosts(self, changed: Iterable[str], left: Iterable[str]) -> None:
+        self._maybe_hungry.update(changed)
+        for host in left:
+            self._queues.pop(host, None)
+            self._maybe_hungry.discard(host)
+
+    async def narrow_if_wanted(self) -> None:
+        if self.wants_only_requisites and not self.has_only_requisites:
+            for origin, queue in [each for queues in self._queues.values() for each in queues.items()]:
+                queue.held.difference_update(request.id for request in self._hosts.withdraw(origin))
+                self.note_more(origin)
+            self.has_only_requisites = True
+            await host_table.keep_only_requisites(self._store, REQUISITE_RANK)
+
+    async def plant_seeds(self) -> None:
+        """Seeds join a few at a time, so that a long list starts fetching early."""
+        for url, bare in await seeds.take_unplanted(self._store, SEEDS_AT_ONCE):
+            self._admission.offer_seed(url, bare=bare)
+
+    async def add_links(self, cookie_targets: Iterable[str], now: Now) -> list[str]:
+        """Where a redirect after a cookie leads to one that was made without, that is queued once more.
+
+        Returns those targets that are in our domains. Note them once the transaction has committed.
+        """
+        store = self._store
+        # They may be another worker's, so they are handed over like links, told apart by their state.
+        again = [Link(url, origin_of(url), 0, 0, 0, 0, None, State.REDIRECTED) for url in cookie_targets]
+        links = await store.cluster.exchange(await self._admission.judge(store) + again)
+        ours = [link.url for link in links if link.state is State.REDIRECTED]
+        await urls.ask_again(store, ours)
+        links = merged(link for link in links if link.state is not State.REDIRECTED)
+        if store.cluster.size > 1 and any(link.role & Role.SEED and link.via for link in links):
+            self._admission.forget_domains()  # another worker has found that a seed moved here
+        queued = dict.fromkeys(link.origin for link in links if link.state is State.QUEUED)
+        known = {origin for origin in queued if self.note_more(origin)}
+        await host_table.add_origins(store, dict.fromkeys(link.origin for link in links if link.origin not in known))
+        await self.wake([*(origin for origin in queued if origin not in known), *ours], now)
+        await urls.add(store, links, depth_matters=self.depth_matters)
+        return ours
+
+    async def wake(self, urls: Iterable[str], now: Now) -> None:
+        """The hosts of these URLs have something new to do."""
+        names = dict.fromkeys(map(host_of, urls))
+        outside = [name for name in names if name not in self._hosts and self._store.cluster.is_ours(name)]
+        await host_table.wake(self._store, outside, now.utc)
+
+    async def refill(self) -> list[Refused]:
+        """Top up the gate's queues. Returns the URLs that today's settings no longer want."""
+        size = max(8, min(256, BUFFERED // max(len(self._queues), 1)))
+        hungry = {
+            origin: (host, queue)
+            for host in self._maybe_hungry
+            for origin, queue in self._queues[host].items()
+            if queue.has_more and 2 * self._hosts.queued(host, origin) < size
+        }
+        self._maybe_hungry.clear()
+        held = [each for _, queue in hungry.values() for each in queue.held]
+        heads: dict[str, list[Request]] = {origin: [] for origin in hungry}
+        max_rank = REQUISITE_RANK if self.has_only_requisites else ANY_RANK
+        for request in await self._store.queue_heads(list(hungry), held, size, max_rank):
+            heads[origin_of(request.url)].append(request)
+        domains = await self._admission.domains(self._store, [host for host, _ in hungry.values()])
+        scope, dropped = self._admission.scope, []
+        for origin, requests in heads.items():
+            (host, queue), wanted = hungry[origin], []
+            queue.has_more = len(requests) == size
+            for request in requests:
+                queue.held.add(request.id)
+                reason = scope.refusal(request.url, request.role, domains[host])
+                if reason or scope.is_too_deep(request.role, request.depth):
+                    dropped.append(Refused(request, State.OUT_OF_SCOPE, reason or "it is past --max-depth"))
+                else:
+                    wanted.append(request)
+            self._hosts.submit(origin, wanted)
+        return dropped

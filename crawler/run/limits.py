@@ -1,0 +1,61 @@
+"""When a run sends no more for now, and when it ends."""
+
+import math
+import shutil
+
+from crawler.model import Ending, Now
+from crawler.run.parts import Parts
+
+MAX_LAG = 0.8  # seconds by which commits may fall behind before fetching pauses
+
+
+class Limits:
+    def __init__(self, parts: Parts, started: float) -> None:
+        self._parts, self._settings = parts, parts.job.settings
+        self.deadline = started + (math.inf if self._settings.max_time is None else self._settings.max_time)
+        self._disk_checked_at = -math.inf
+
+    @property
+    def pages_left(self) -> float:
+        limit = self._settings.max_pages
+        return limit - self._parts.job.run.pages - self._parts.claims.elsewhere.pages if limit else math.inf
+
+    def room_for_pages(self) -> float:
+        """How many may be in flight. With none, nothing else is started either. This is all the back-pressure."""
+        parts = self._parts
+        if parts.recorder.lag >= MAX_LAG or parts.pipeline.is_swamped or not parts.job.store.cluster.holds_lease():
+            return 0
+        if parts.feed and not parts.feed.has_room(parts.recorder.size + parts.pipeline.size):
+            return 0
+        return math.inf if parts.frontier.has_only_requisites else self.pages_left
+
+    def reached(self, now: Now) -> Ending | None:
+        parts, settings, elsewhere = self._parts, self._settings, self._parts.claims.elsewhere
+        if elsewhere.has_new_orders:
+            return Ending.LOST
+        if now.mono >= self.deadline:
+            return Ending.MAX_TIME
+        if settings.max_bytes is not None and parts.job.run.bytes + elsewhere.bytes >= settings.max_bytes:
+            return Ending.MAX_BYTES
+        if parts.gate.outage.has_lasted(settings.max_wait, now.mono):
+            return Ending.NO_NETWORK
+        if now.mono - self._disk_checked_at > 0.25:
+            self._disk_checked_at = now.mono
+            if shutil.disk_usage(parts.job.folder.path).free < settings.min_free:
+                return Ending.MIN_FREE
+        return None
+
+    def next_due(self, now: Now) -> float:
+        """Of the hosts that are in no worker's memory."""
+        return min(self._parts.claims.next_due, now.as_mono(self._parts.claims.elsewhere.next_due))
+
+    def ending_when_idle(self, now: Now) -> Ending | None:
+        """None while it is worth waiting."""
+        next_due = self.next_due(now)
+        if self._parts.claims.elsewhere.is_busy or (
+            next_due < math.inf and next_due - now.mono <= self._settings.patience
+        ):
+            return None
+        if self._parts.frontier.wants_only_requisites:
+            return Ending.MAX_PAGES
+        return Ending.DONE if next_due == math.inf else Ending.WAITING

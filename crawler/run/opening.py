@@ -1,0 +1,210 @@
+"""Open a job for a run: mend it, take in seeds and settings, and decide which pass this is."""
+
+import shutil
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager, nullcontext
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from crawler.clock import Clock
+from crawler.errors import UsageError
+from crawler.gate.network import check_settings
+from crawler.inputs.credentials import bind_credentials
+from crawler.model import Ending, Seed, State
+from crawler.settings import Settings
+from crawler.store import hosts, meta, passes, seeds, urls
+from crawler.store.folder import JobFolder
+from crawler.store.passes import RunRow
+from crawler.store.protocol import Store
+from crawler.store.recovery import mend_warcs
+from crawler.urls import origin_of
+
+# A change in any of these may let in URLs that were left out before.
+_REACH = (
+    *("scope", "include", "exclude", "max_depth", "sitemaps", "requisites", "follow_rel_nofollow"),
+    *("allow_private", "max_pages_per_host", "max_links", "max_chain", "max_subdomains", "purpose"),
+)
+_SIZES = ("max_file_size", "max_page_size")
+_RULED_OUT = (State.OUT_OF_SCOPE, State.PRIVATE, State.OVER_LIMIT, State.OPTED_OUT)
+
+
+class Intent(Enum):
+    """What to do about a pass that is finished. One that is not always goes on."""
+
+    RESUME = auto()  # only try the hosts that were set aside
+    REPEAT = auto()  # fetch what new seeds or settings add; if there are none, begin the next pass
+    UPDATE = auto()  # begin the next pass
+    JOIN = auto()  # nothing: a worker only helps with what is due
+
+
+@dataclass(frozen=True)
+class Command:
+    folder: JobFolder
+    intent: Intent
+    values: Mapping[str, Any] = field(default_factory=dict)  # checked settings
+    seeds: Iterable[Seed] = ()
+    view: str | None = None  # to write after this run and every later one
+
+
+@dataclass(frozen=True)
+class OpenJob:
+    folder: JobFolder
+    store: Store
+    settings: Settings
+    run: RunRow
+    credentials: dict[str, dict[str, str]]
+    logged_in: bool
+
+    @property
+    def spool(self) -> Path:
+        return self.folder.spools / str(self.run.id)
+
+
+@contextmanager
+def holding_folder(command: Command) -> Iterator[None]:
+    """Make the folder if need be, and keep other crawls out of it. Workers need not keep anyone out."""
+    folder = command.folder
+    if command.intent is not Intent.REPEAT:
+        folder.require()
+    if command.intent is Intent.JOIN:
+        yield
+        return
+    with nullcontext() if folder.exists() else folder.creating(), folder.locked():
+        yield
+
+
+@asynccontextmanager
+async def open_job(
+    command: Command, clock: Clock, say: Callable[[str], None], lost: OpenJob | None = None
+) -> AsyncIterator[OpenJob]:
+    """`lost` is the run that this one takes up, after the database was lost."""
+    folder = command.folder
+    store = await folder.open_store()
+    try:
+        async with store.transaction():
+            await store.cluster.pause_others()
+            values = folder.saved_values() | dict(command.values)
+            settings = Settings.layered(values)
+            check_settings(settings)
+            clock.set_by(await store.cluster.shared_time())
+            await store.close_dead_runs(clock.now().utc, lost.run.id if lost else None)
+            if lost or command.intent is Intent.JOIN:
+                await mend_warcs(folder, store, say, tails_only=True)
+                credentials = lost.credentials if lost else await _credentials(store, command, settings, {})
+                number = last.number if (last := await passes.last_pass(store)) else 1
+            else:
+                credentials, number = await _lead(store, command, settings, clock, say)
+                folder.save_values(values)
+            run = await passes.begin_run(store, number, clock.now().utc, lost.run.session if lost else None)
+            logged_in = bool(credentials or settings.cookies or await meta.get(store, "cookies"))
+        job = OpenJob(folder, store, settings, run, credentials, logged_in)
+        job.spool.mkdir(parents=True, exist_ok=True)
+        try:
+            yield job
+        finally:
+            shutil.rmtree(job.spool, ignore_errors=True)
+    finally:
+        await store.close()
+
+
+async def _lead(
+    store: Store, command: Command, settings: Settings, clock: Clock, say: Callable[[str], None]
+) -> tuple[dict[str, dict[str, str]], int]:
+    """All that a worker leaves to the command that starts a run. Returns the credentials and the pass."""
+    logins, has_new_seeds = await _take_seeds(store, command, settings)
+    credentials = await _credentials(store, command, settings, logins)
+    await meta.put(store, "openings", 1 + await meta.get(store, "openings", 0))
+    if settings.cookies:
+        await meta.put(store, "cookies", True)
+    if command.view:
+        await meta.put(store, "views", sorted({command.view, *await meta.get(store, "views", [])}))
+    lost_captures = await mend_warcs(command.folder, store, say, tails_only=False)
+    is_wider = await _reconsider(store, settings, has_new_seeds)
+    now = clock.now().utc
+    number = await _choose_pass(store, command.intent, now, say, has_gaps=is_wider or lost_captures)
+    if settings.accept_pass:
+        await passes.accept(store, number)
+    await hosts.revive(store, now, every_host=is_wider)
+    return credentials, number
+
+
+async def _take_seeds(store: Store, command: Command, settings: Settings) -> tuple[dict[str, str], bool]:
+    """Returns the logins in the seeds, by origin, and whether an old job has gained seeds."""
+    logins: dict[str, str] = {}
+
+    def noting_logins() -> Iterator[Seed]:
+        for seed in command.seeds:
+            if seed.url and seed.login:
+                logins[origin_of(seed.url)] = seed.login
+            yield seed
+
+    last_old = await seeds.last_id(store)
+    await seeds.add(store, noting_logins(), typed=True)
+    if not last_old or await seeds.last_id(store) == last_old:
+        return logins, False
+    overlap = await seeds.replace_repeated(store, last_old)
+    if not overlap.shares_a_host and not settings.add_seeds:
+        raise UsageError(
+            f"These seeds share no host with the job in {command.folder.path}. "
+            "Choose another --out, or pass --add-seeds to crawl them together."
+        )
+    return logins, overlap.has_new_urls
+
+
+async def _credentials(
+    store: Store, command: Command, settings: Settings, logins: dict[str, str]
+) -> dict[str, dict[str, str]]:
+    """Secrets are not saved, only that they are needed. Going on without would replace good captures."""
+    origins = await seeds.up_to_two_origins(store) if settings.header else []
+    bound = bind_credentials(settings, logins, origins)
+    given = [f"--header '{name}: …' for {origin}" for origin, headers in bound.items() for name in headers]
+    if "@" in (settings.proxy or ""):
+        given.append("--proxy with its password")
+    dropped = tuple(f"--{name}" for name in ("header", "proxy") if name in command.values)
+    missing = [each for each in await meta.get(store, "secrets", []) if each not in given]
+    if missing := [each for each in missing if not each.startswith(dropped)]:
+        raise UsageError(
+            f"This job was run with {' and '.join(missing)}, which is never saved. "
+            "Pass it again, or go on without it with --header '' or --proxy none."
+        )
+    if command.intent is not Intent.JOIN:
+        await meta.put(store, "secrets", given)
+    return bound
+
+
+async def _reconsider(store: Store, settings: Settings, has_new_seeds: bool) -> bool:
+    """Returns whether an old job may now reach further."""
+    reach = msgspec.json.decode(msgspec.json.encode({name: getattr(settings, name) for name in _REACH + _SIZES}))
+    before = await meta.get(store, "reach", reach)
+    await meta.put(store, "reach", reach)
+    if reach == before and not has_new_seeds:
+        return False
+    allows_more = any(reach[name] > before[name] for name in _SIZES)
+    await urls.reconsider(store, [*_RULED_OUT, State.TOO_LARGE] if allows_more else _RULED_OUT)
+    return True
+
+
+async def _choose_pass(store: Store, intent: Intent, now: float, say: Callable[[str], None], *, has_gaps: bool) -> int:
+    last = await passes.last_pass(store)
+    if last is None:
+        await passes.begin_pass(store, 1, now)
+        return 1
+    was_waiting = await passes.last_ending(store) == Ending.WAITING
+    if last.finished_at is None and intent is Intent.UPDATE and was_waiting:
+        say(f"Starting pass {last.number + 1}. Hosts that were waiting go on where they were.")
+        await passes.begin_pass(store, last.number + 1, now)
+        return last.number + 1
+    if last.finished_at is None:
+        say(f"Going on with pass {last.number}, which is not finished.")
+    elif intent is Intent.UPDATE or (intent is Intent.REPEAT and not has_gaps):
+        say(f"Pass {last.number} is finished. Starting pass {last.number + 1}, to see what has changed.")
+        await passes.begin_pass(store, last.number + 1, now)
+        return last.number + 1
+    elif has_gaps:
+        say(f"Fetching what pass {last.number} lacks under the present seeds and settings.")
+        await passes.reopen(store, last.number)
+    return last.number

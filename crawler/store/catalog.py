@@ -1,0 +1,193 @@
+"""The one answer to what is true of a URL, now or at a date. It is a consistent look at a job, which may be running."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from itertools import groupby
+from operator import attrgetter
+from typing import Any, NamedTuple
+
+from msgspec import Struct, convert
+from msgspec.structs import replace
+
+from crawler.model import Capture, Mark, State
+from crawler.settings import Settings
+from crawler.store import bad_pass, queries, standing
+from crawler.store.captures import Archive
+from crawler.store.folder import JobFolder
+from crawler.store.passes import Pass
+from crawler.store.protocol import Query, Reader, columns
+from crawler.store.urls import listed
+from crawler.urls import origin_of
+
+
+class UrlRow(Struct, frozen=True, array_like=True, gc=False):
+    id: int
+    url: str
+    state: State  # in the current pass
+    reason: str | None
+    role: int
+    depth: int
+    via: int | None  # the id of the URL that led here
+    latest: int | None  # the capture of the last answer, good or not
+    previous: int | None  # the good capture from before the current pass
+    gone: int | None  # the pass in which it became a 404 or 410, after having been captured
+
+
+class Item(NamedTuple):
+    row: UrlRow
+    capture: Capture | None  # the newest good one that is believed, with the directives in force
+    answer: Capture | None  # the last, which may be an error or a 304
+
+
+_ROW, _CAPTURE = columns(UrlRow, "urls"), columns(Capture, "captures")
+_FIRST, _SECOND = len(UrlRow.__struct_fields__), len(UrlRow.__struct_fields__ + Capture.__struct_fields__)
+_PRESENT = f"""SELECT {_ROW}, {_CAPTURE}, {columns(Capture, "answer")} FROM urls
+    LEFT JOIN captures ON captures.id = urls.capture
+    LEFT JOIN captures AS answer ON answer.id = NULLIF(urls.latest, COALESCE(urls.capture, 0))"""
+_PAST = f"SELECT {_ROW}, {_CAPTURE} FROM captures JOIN urls ON urls.id = url_id WHERE at <= $1 ORDER BY urls.id, at"
+_HISTORY = Query(Capture, f"SELECT {_CAPTURE} FROM captures ORDER BY url, at")
+_HISTORY_WITH_WISHES = Query(
+    Capture,
+    f"""SELECT {_CAPTURE} FROM captures WHERE url IN (
+        SELECT url FROM captures WHERE marks & {Mark.WITHHELD} <> 0 OR ($1 AND signals IS NOT NULL))
+    ORDER BY url, at""",
+)
+_EARLIER_304S = """SELECT urls.id, max(captures.id) FROM captures JOIN urls ON urls.id = captures.url_id
+    LEFT JOIN captures AS answer ON answer.id = urls.latest
+    WHERE captures.status = 304 AND COALESCE(answer.status, 0) <> 304 GROUP BY urls.id"""
+
+
+class Catalog:
+    def __init__(self, folder: JobFolder, reader: Reader, settings: Settings, as_of: float | None) -> None:
+        self.folder, self.reader, self.settings = folder, reader, settings
+        self.as_of = as_of  # UTC; later captures are ignored
+
+    @cached_property
+    def archive(self) -> Archive:
+        return Archive(self.folder.path, queries.warcs(self.reader))
+
+    @cached_property
+    def current_pass(self) -> Pass:
+        return next(queries.last_pass(self.reader))
+
+    @cached_property
+    def doubted(self) -> dict[str, bool]:
+        """The origins whose answers in this pass are not believed, and whether that is as the whole pass is bad."""
+        return bad_pass.doubted_origins(self.reader)
+
+    def withholds(self, capture: Capture) -> bool:
+        return standing.is_withheld(capture, self.settings)
+
+    def prunes(self, row: UrlRow) -> bool:
+        return row.gone is not None and self.settings.prune
+
+    def listed_title(self, capture: Capture | None) -> str | None:
+        """The title for a list of pages."""
+        return capture.title if capture and not (capture.marks & Mark.NOINDEX or self.withholds(capture)) else None
+
+    def capture(self, capture_id: int | None) -> Capture | None:
+        return queries.capture.first(self.reader, capture_id)
+
+    def items(self) -> Iterator[Item]:
+        """Every known URL, in the order found. With `as_of`, those that had answered by then."""
+        return self._present("TRUE ORDER BY urls.id") if self.as_of is None else self._past(self.as_of)
+
+    def redirects(self) -> Iterator[tuple[UrlRow, str]]:
+        """The URLs whose capture is a redirect, each with its target."""
+        likely = "captures.location IS NOT NULL OR urls.previous <> urls.capture AND $1"
+        items = self._present(likely, bool(self.doubted)) if self.as_of is None else self.items()
+        return ((row, capture.location) for row, capture, _ in items if capture and capture.location)
+
+    def item(self, url: str) -> Item | None:
+        return next(self._present("urls.url = $1", url), None)
+
+    def item_by_id(self, url_id: int | None) -> Item | None:
+        return next(self._present("urls.id = $1", url_id), None)
+
+    def search(self, text: str, states: Sequence[State], ids: range, limit: int) -> Iterator[Item]:
+        """Among the URLs with these ids, the first whose lower case contains `text`."""
+        condition = f"""urls.id >= $1 AND urls.id < $2 {f"AND state IN {listed(states)}" if states else ""}
+            AND ($3 = '' OR strpos(lower(urls.url), $3) > 0) ORDER BY urls.id LIMIT $4"""
+        return self._present(condition, ids.start, ids.stop, text, limit)
+
+    def histories(self) -> Iterator[tuple[str, list[Capture]]]:
+        """Each URL that was asked for, robots.txt included, with its believed answers, good or not."""
+        return self._by_url(_HISTORY(self.reader), math.inf if self.as_of is None else self.as_of)
+
+    def withdrawn_urls(self) -> Iterator[str]:
+        """The URLs of which an archive must hold no copy at all, though `warc/` has some. One may come twice."""
+        if not self.settings.include_withheld:
+            yield from self._turned_withheld()
+        if self.settings.prune:
+            yield from (row.url for row, _, _ in self.items() if self.prunes(row))
+
+    def _turned_withheld(self) -> Iterator[str]:
+        purpose = self.settings.purpose
+        for url, answers in self._by_url(_HISTORY_WITH_WISHES(self.reader, purpose is not None), math.inf):
+            then = [each for each in answers if self.as_of is not None and each.at <= self.as_of]
+            has_open_copy = not all(each.marks & Mark.WITHHELD for each in answers)
+            if has_open_copy and (standing.withholds_all(answers, purpose) or standing.withholds_all(then, purpose)):
+                yield url
+
+    def _by_url(self, answers: Iterable[Capture], until: float) -> Iterator[tuple[str, list[Capture]]]:
+        believed = (each for each in answers if each.at <= until and self.believes(each))
+        return ((url, list(group)) for url, group in groupby(believed, attrgetter("url")))
+
+    def believes(self, answer: Capture) -> bool:
+        """No login wall can answer with a 304, and the guard does not judge robots.txt."""
+        is_exempt = answer.pass_number != self.current_pass.number or answer.is_renewal or answer.url_id is None
+        return is_exempt or not self.doubted or origin_of(answer.url) not in self.doubted
+
+    def _present(self, condition: str, *parameters: Any) -> Iterator[Item]:
+        for values in self.reader.rows(f"{_PRESENT} WHERE {condition}", *parameters):
+            row, capture = convert(values[:_FIRST], UrlRow, strict=False), _capture(values[_FIRST:_SECOND])
+            answer = _capture(values[_SECOND:]) or capture
+            if capture and capture.id != row.previous and not self.believes(capture):
+                capture = self.capture(row.previous)
+            if row.gone == self.current_pass.number and origin_of(row.url) in self.doubted:
+                row = replace(row, gone=None)
+            if capture:
+                capture = standing.with_directives(capture, self._renewal(row, capture, answer), self.settings.purpose)
+            yield Item(row, capture, answer)
+
+    def _renewal(self, row: UrlRow, capture: Capture, answer: Capture | None) -> Capture | None:
+        """The last 304 that confirmed a capture. Only where a failure has followed it is it searched for."""
+        if row.latest != capture.id and not (answer and answer.is_renewal):
+            answer = self.capture(self._earlier_304s.get(row.id))
+        return answer if answer and answer.is_renewal and answer.id > capture.id else None
+
+    @cached_property
+    def _earlier_304s(self) -> dict[int, int]:
+        return dict(self.reader.rows(_EARLIER_304S))
+
+    def _past(self, as_of: float) -> Iterator[Item]:
+        withheld_today = set(self._turned_withheld())
+        for values, rows in groupby(self.reader.rows(_PAST, as_of), lambda each: each[:_FIRST]):
+            answers = [answer for each in rows if (answer := _capture(each[_FIRST:])) and self.believes(answer)]
+            if answers:
+                row, capture = convert(values, UrlRow, strict=False), standing.last_good(answers, self.settings.purpose)
+                if capture and row.url in withheld_today:
+                    capture = replace(capture, marks=capture.marks | Mark.WITHHELD)
+                yield Item(_row_after(row, answers), capture, answers[-1])
+
+
+def _capture(values: Sequence[Any]) -> Capture | None:
+    return None if values[0] is None else convert(values, Capture, strict=False)
+
+
+def _row_after(row: UrlRow, answers: list[Capture]) -> UrlRow:
+    gone, was_captured, last = None, False, answers[-1]
+    for answer in answers:
+        gone, was_captured = standing.gone_after(answer, gone, was_captured=was_captured), was_captured or answer.good
+    knows_better = last.id == row.latest and row.state in (State.UNCHANGED, State.TOO_LARGE)
+    state, reason = row.state if knows_better else standing.state_told_by(last), f"HTTP {last.status}"
+    return replace(row, state=state, reason=reason if last.status >= 400 else None, latest=last.id, gone=gone)
+
+
+@contextmanager
+def catalog_of(folder: JobFolder, as_of: float | None = None, **overrides: Any) -> Iterator[Catalog]:
+    """`overrides` are checked settings, which beat the job's own."""
+    with folder.reading() as reader:
+        yield Catalog(folder, reader, Settings.layered(folder.saved_values(), overrides), as_of)

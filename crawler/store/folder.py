@@ -1,0 +1,156 @@
+"""A job is one folder. Nothing in it names the folder, so it can be moved."""
+
+import shutil
+import sqlite3
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import asynccontextmanager, closing, contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from crawler.errors import JobError, UsageError
+from crawler.files import replacing
+from crawler.inputs.config import read_config
+from crawler.settings import OPTIONS, Settings
+from crawler.store.protocol import Database, Reader, Store
+from crawler.store.schema import FORMAT
+from crawler.store.sqlite.database import SqliteDatabase
+from crawler.store.sqlite.reader import job_errors
+
+WARC_FOLDER, WITHHELD_FOLDER = "warc", "withheld"
+
+
+class JobFolder:
+    def __init__(self, path: str | Path, store: str | None = None) -> None:
+        """`store` is a PostgreSQL URL, for a new job or in place of the one that the job has saved."""
+        self.path = Path(path)
+        self.database = self.path / "crawl.db"
+        self.store_file = self.path / "store.json"
+        self.settings_file = self.path / "job.toml"
+        self.cookies = self.path / "cookies"
+        self.torn = self.path / "torn"
+        self.site = self.path / "site"
+        self.wacz = self.path / "archive.wacz"
+        self.spools = self.path / ".spool"
+        self._lock = self.path / ".lock"
+        self._store = store
+
+    @cached_property
+    def _state(self) -> Database:
+        if not self._store and not self.store_file.exists():
+            return SqliteDatabase(self.database)
+        if self.database.exists():
+            raise UsageError(f"The job in {self.path} keeps its state in SQLite. For --store, choose a new --out.")
+        try:
+            from crawler.store.postgres.database import PostgresDatabase
+        except ModuleNotFoundError:
+            raise UsageError("PostgreSQL needs the extra `postgres`: pip install '.[postgres]' in a clone.") from None
+        return PostgresDatabase(self.store_file, self._store)
+
+    def exists(self) -> bool:
+        """Whether a crawl has begun here. Raises for a job that this version cannot open."""
+        if not self._state.has_tables():
+            return False
+        with closing(self._state.reader()) as reader:
+            found = reader.value("SELECT value FROM meta WHERE key = 'format'")
+            if found != str(FORMAT):
+                raise JobError(
+                    f"{self.path} has job format {found}, and this version reads only {FORMAT}. "
+                    "Upgrade polite-crawler to open it."
+                )
+            return bool(reader.value("SELECT count(*) FROM passes"))
+
+    def require(self) -> None:
+        if self.exists():
+            return
+        if (self.path / WARC_FOLDER).is_dir():
+            raise JobError(f"{self._state} is missing or empty. Restore it, or crawl into a new folder.")
+        if self.path.parts[:1] in (("http:",), ("https:",)):
+            raise UsageError("Here a job's folder is expected, not a URL. It is the --out of the crawl.")
+        if (self.path.parent / self.settings_file.name).exists():
+            raise UsageError(f"There is no job in {self.path}. Did you mean {self.path.parent}?")
+        raise UsageError(f"There is no job in {self.path}. Start one with: crawler crawl URL --out JOB")
+
+    @contextmanager
+    def creating(self) -> Iterator[None]:
+        """Make the folder. If the user's input is then refused, nothing is left behind."""
+        ours = [self.path / WARC_FOLDER, self.path / WITHHELD_FOLDER, self.site, self.wacz, self.cookies]
+        if in_the_way := next((path for path in ours if path.exists()), None):
+            raise UsageError(
+                f"{in_the_way} is in the way, and {self._state} is missing or empty. Choose another --out."
+            )
+        if self.path.is_file():
+            raise UsageError(f"{self.path} is a file. --out takes a folder.")
+        is_new = not self.path.exists()
+        self.path.mkdir(parents=True, exist_ok=True)
+        try:
+            yield
+        except UsageError:
+            if is_new and not self.exists():
+                shutil.rmtree(self.path)
+            raise
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """One crawl at a time. SQLite's file lock works on every system, and dies with its process.
+
+        The short wait outlasts a crawl that is just stopping.
+        """
+        with job_errors(self._lock):
+            lock = sqlite3.connect(self._lock, timeout=3, isolation_level=None)
+        with closing(lock):
+            with job_errors(self._lock):
+                try:
+                    lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
+                except sqlite3.OperationalError as error:
+                    if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+                        raise
+                    raise JobError(f"Another crawl is running in {self.path}. Wait for it, or stop it.") from None
+            yield
+
+    def is_running(self) -> bool:
+        try:
+            with closing(sqlite3.connect(f"{self._lock.absolute().as_uri()}?mode=ro", timeout=0, uri=True)) as lock:
+                lock.execute("SELECT * FROM sqlite_master")
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
+                return True
+        return self._state.has_workers()
+
+    async def open_store(self) -> Store:
+        return await self._state.open_store()
+
+    @asynccontextmanager
+    async def in_transaction(self) -> AsyncIterator[Store]:
+        """For a single change outside a run."""
+        store = await self.open_store()
+        try:
+            async with store.transaction():
+                yield store
+        finally:
+            await store.close()
+
+    @contextmanager
+    def reading(self) -> Iterator[Reader]:
+        self.require()
+        with closing(self._state.reader()) as reader:
+            yield reader
+
+    def saved_values(self) -> dict[str, Any]:
+        """The settings that the user chose, as opposed to defaults."""
+        values = read_config(self.settings_file) if self.settings_file.exists() else {}
+        return {name: value for name, value in values.items() if name in OPTIONS}
+
+    def settings(self) -> Settings:
+        return Settings.layered(self.saved_values())
+
+    def save_values(self, values: Mapping[str, Any]) -> None:
+        import tomli_w
+
+        kept = {name: value for name, value in values.items() if OPTIONS[name].saved and value not in (None, ())}
+        if "@" in kept.get("proxy", ""):  # it holds a password
+            del kept["proxy"]
+        text = "# The settings of this job. Flags and --config override them.\n" + tomli_w.dumps(kept)
+        if not self.settings_file.exists() or self.settings_file.read_bytes() != text.encode():
+            with replacing(self.settings_file, sync=True) as file:
+                file.write(text.encode())

@@ -1,0 +1,113 @@
+"""What views ask of the job's tables, apart from what the catalog says of URLs. Call one with a reader."""
+
+from crawler.model import Capture, HostRecord, Role, State
+from crawler.schedule.health import STRIKES
+from crawler.store.captures import ALL_WARCS, WarcRow
+from crawler.store.passes import LAST_PASS, Pass, RunRow
+from crawler.store.protocol import Query, columns
+from crawler.store.seeds import UNPLANTED, SeedRow
+from crawler.store.urls import listed
+
+_QUEUED = "state = 'queued' AND urls > 0"
+_COMMON = "is_page = 1 AND marks = 0 AND (state = 'queued' OR state = 'fetched')"
+_ASIDE = f"""hosts.due_at IS NULL AND hosts.why <> '' AND (hosts.aside OR EXISTS (
+    SELECT 1 FROM origins JOIN tallies USING (origin)
+    WHERE origins.host = hosts.host AND origins.failures >= {STRIKES} AND {_QUEUED}))"""
+
+# Passes and runs. Workers that ran side by side count as one run.
+last_pass = Query(Pass, LAST_PASS)
+job_start = Query(float, "SELECT started_at FROM passes WHERE number = 1")
+last_run = Query(
+    RunRow,
+    """SELECT max(id), max(pass_number), session, min(started_at),
+        CASE WHEN count(ended_at) = count(*) THEN max(ended_at) END, min(NULLIF(ending, 'lost')),
+        sum(responses), sum(pages), sum(bytes)
+    FROM runs WHERE session = (SELECT max(session) FROM runs) GROUP BY session""",
+)
+last_answered_runs = Query(
+    RunRow, f"SELECT {columns(RunRow)} FROM runs WHERE session = (SELECT max(session) FROM runs WHERE responses > 0)"
+)
+
+# Seeds.
+typed_seeds = Query(SeedRow, f"SELECT {columns(SeedRow)} FROM seeds WHERE typed ORDER BY id")
+typed_seed = Query(
+    SeedRow, f"SELECT {columns(SeedRow)} FROM seeds WHERE domain = $1 AND host = $2 AND url = $3 AND typed"
+)
+seeds_in_domain = Query(tuple[str, str | None, bool], "SELECT host, prefix, typed FROM seeds WHERE domain = $1")
+unplanted_count = Query(int, f"SELECT count(*) {UNPLANTED}")
+
+# Hosts and origins.
+host = Query(HostRecord, f"SELECT {columns(HostRecord)} FROM hosts WHERE host = $1")
+host_if_aside = Query(str, f"SELECT host FROM hosts WHERE host = $1 AND {_ASIDE}")
+host_count = Query(int, "SELECT count(*) FROM hosts")
+hosts_containing = Query(str, "SELECT host FROM hosts WHERE strpos(host, $1) > 0 ORDER BY host")
+slow_hosts = [
+    Query(str, f"SELECT host FROM hosts WHERE {leaders} LIMIT $1")
+    for leaders in [
+        _ASIDE,
+        "due_at IS NOT NULL ORDER BY gap DESC",
+        "owner IS NULL AND due_at IS NOT NULL ORDER BY due_at DESC",
+    ]
+]
+robots_text = Query(str, "SELECT text FROM origins WHERE origin = $1 AND text IS NOT NULL")
+robots_texts_of_host = Query(tuple[str, str], "SELECT origin, text FROM origins WHERE host = $1 AND text <> ''")
+origin_errors = Query(
+    tuple[str | None, str | None],
+    "SELECT hosts.error, origins.error FROM origins JOIN hosts USING (host) WHERE origin = $1",
+)
+
+# Tallies. Grouping sorts, so the two commonest kinds, queued and fetched plain pages, are summed without.
+common_total_and_queued = Query(
+    tuple[int | None, int | None],
+    f"SELECT sum(urls), sum(urls) FILTER (WHERE state = 'queued') FROM tallies WHERE {_COMMON}",
+)
+other_totals = Query(
+    tuple[State, int, int, int],
+    f"SELECT state, is_page, marks, sum(urls) FROM tallies WHERE NOT ({_COMMON}) AND urls > 0 GROUP BY 1, 2, 3",
+)
+tallies_of_host = Query(
+    tuple[str, State, int],
+    "SELECT origin, state, urls FROM origins JOIN tallies USING (origin) WHERE host = $1 AND urls > 0",
+)
+longest_queues = Query(str, f"SELECT origin FROM tallies WHERE {_QUEUED} ORDER BY urls DESC LIMIT $1")
+origins_with_queue = Query(int, f"SELECT count(*) FROM (SELECT DISTINCT origin FROM tallies WHERE {_QUEUED}) AS queues")
+hosts_with_queue = Query(int, f"SELECT count(DISTINCT host) FROM tallies JOIN origins USING (origin) WHERE {_QUEUED}")
+
+# URLs. `_EARLY` is the first so many.
+_EARLY = "(SELECT * FROM urls ORDER BY id LIMIT $1) AS early"
+url = Query(str, "SELECT url FROM urls WHERE id = $1")
+last_url_id = Query(int, "SELECT COALESCE(max(id), 0) FROM urls")
+count_ahead = Query(
+    int,
+    """SELECT count(*) FROM urls WHERE origin = $1 AND state = 'queued'
+    AND (rank, id) < (SELECT rank, id FROM urls WHERE id = $2)""",
+)
+early_in_any_case = Query(str, f"SELECT url FROM {_EARLY} WHERE lower(url) IN ($2, $3, $4, $5, $6, $7, $8, $9) LIMIT 5")
+early_reasons = Query(
+    tuple[State, str, str],
+    f"SELECT state, url, reason FROM {_EARLY} WHERE reason IS NOT NULL ORDER BY role & {Role.PAGE}, id DESC",
+)
+dead_urls = Query(
+    tuple[str, State, str | None],
+    f"""SELECT url, state, reason FROM urls WHERE state IN {listed([State.MISSING, State.REFUSED, State.FAILED])}
+    UNION ALL SELECT url, state, why FROM hosts JOIN origins USING (host) JOIN urls USING (origin)
+    WHERE state = 'queued' AND {_ASIDE}""",
+)
+# Whether the pass is believed is left to the caller. A redirect is its target: its body often holds a time or a token.
+differences = Query(
+    tuple[str, str | None, bool, bool],
+    """SELECT urls.url, fresh.location, COALESCE(urls.gone, 0) = $1, old.id IS NULL
+    FROM urls JOIN captures AS fresh ON fresh.id = urls.capture LEFT JOIN captures AS old ON old.id = urls.previous
+    WHERE urls.gone = $1 OR COALESCE(fresh.location, fresh.digest) <> COALESCE(old.location, old.digest, '')
+    ORDER BY urls.id""",
+)
+
+# WARC files and captures. A span of ids is a span of a file.
+_SPAN = "FROM captures WHERE id >= $1 AND id < $2"
+warcs = Query(WarcRow, ALL_WARCS)
+warcs_of_session = Query(int, "SELECT warcs.id FROM warcs JOIN runs ON runs.id = warcs.run WHERE session = $1")
+capture = Query(Capture, f"SELECT {columns(Capture)} FROM captures WHERE id = $1")
+any_content = Query(int, "SELECT id FROM captures WHERE good AND status < 300 LIMIT 1")
+captures_in_span = Query(Capture, f"SELECT {columns(Capture)} {_SPAN} ORDER BY id")
+nth_time_in_span = Query(tuple[int, float], f"SELECT id, at {_SPAN} ORDER BY id LIMIT 1 OFFSET $3")
+span_end_at_time = Query(int, f"SELECT COALESCE(max(id + length), $1) {_SPAN} AND at <= $3")

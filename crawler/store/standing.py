@@ -1,0 +1,59 @@
+"""What a URL's answers add up to. The catalog applies these rules to the job, and a run to each answer as it comes."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from crawler.model import GONE, Capture, Mark, State
+from crawler.robots.signals import purpose_marks
+from crawler.settings import Settings
+
+
+def is_success(answer: Capture) -> bool:
+    return answer.good or answer.is_renewal
+
+
+def gone_after(answer: Capture, gone: int | None, *, was_captured: bool) -> int | None:
+    """The pass since which a URL is gone. A 404 or 410 holds until a success, whatever fails in between."""
+    if is_success(answer):
+        return None
+    return gone or (answer.pass_number if was_captured and answer.status in GONE else None)
+
+
+def with_directives(capture: Capture, renewal: Capture | None, purpose: str | None) -> Capture:
+    """A capture with the directives in force: its own, those of its last 304, and what our purpose makes of them."""
+    if not (capture.signals or (renewal and (renewal.marks or renewal.signals))):
+        return capture
+    signals = dict.fromkeys([*capture.signal_lines, *(renewal.signal_lines if renewal else ())])
+    marks = capture.marks | (renewal.marks if renewal else 0) | purpose_marks(signals, purpose)
+    return replace(capture, marks=marks, signals="\n".join(signals) or None)
+
+
+def is_withheld(capture: Capture, settings: Settings) -> bool:
+    """Whether views must leave out a capture that has its directives."""
+    return bool(capture.marks & Mark.WITHHELD) and not settings.include_withheld
+
+
+def last_good(answers: Sequence[Capture], purpose: str | None) -> Capture | None:
+    """Of a URL's answers in order, the newest good one with its directives."""
+    renewal = None
+    for answer in reversed(answers):
+        if answer.good:
+            return with_directives(answer, renewal, purpose)
+        renewal = renewal or (answer if answer.is_renewal else None)
+    return None
+
+
+def withholds_all(answers: Sequence[Capture], purpose: str | None) -> bool:
+    """Whether the owner's last word withholds a URL, which covers older copies. A mere redirect takes nothing back."""
+    word = last_good([each for each in answers if not each.location or each.marks & Mark.WITHHELD], purpose)
+    return bool(word and word.marks & Mark.WITHHELD)
+
+
+def state_told_by(answer: Capture) -> State:
+    """For the past, of which the `urls` table knows nothing."""
+    if answer.good:
+        return State.REDIRECTED if answer.location else State.FETCHED
+    if answer.is_renewal:
+        return State.UNCHANGED
+    return State.MISSING if answer.status in GONE else State.REFUSED if 400 <= answer.status < 500 else State.FAILED

@@ -1,0 +1,58 @@
+"""Two ways to run coroutines in the background."""
+
+import asyncio
+import threading
+from collections.abc import Awaitable, Coroutine
+from concurrent.futures import Future
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+class Tasks:
+    """Tasks that set an event as they end, and whose errors are kept for `check`."""
+
+    def __init__(self, wake_up: asyncio.Event) -> None:
+        self.running: set[asyncio.Task[None]] = set()
+        self._wake_up = wake_up
+        self._crash: BaseException | None = None
+
+    def start(self, work: Coroutine[Any, Any, None]) -> None:
+        task = asyncio.create_task(work)
+        self.running.add(task)
+        task.add_done_callback(self._ended)
+
+    def _ended(self, task: asyncio.Task[None]) -> None:
+        self.running.discard(task)
+        if not task.cancelled():
+            self._crash = self._crash or task.exception()
+        self._wake_up.set()
+
+    def check(self) -> None:
+        if self._crash:
+            raise self._crash
+
+    async def cancel(self) -> None:
+        for task in self.running:
+            task.cancel()
+        await asyncio.gather(*self.running, return_exceptions=True)
+
+
+class LoopThread:
+    """A loop for blocking code to use. The caller's own thread may already be running one."""
+
+    def __init__(self) -> None:
+        self.loop = asyncio.new_event_loop()
+        self._thread = threading.Thread(target=self.loop.run_forever, daemon=True)
+        self._thread.start()
+
+    def start(self, work: Awaitable[T]) -> Future[T]:
+        async def run() -> T:
+            return await work
+
+        return asyncio.run_coroutine_threadsafe(run(), self.loop)
+
+    def close(self) -> None:
+        self.loop.call_soon_threadsafe(self.loop.stop)
+        self._thread.join()
+        self.loop.close()

@@ -1,0 +1,238 @@
+"""Validators are weak, so the archive is opened in two real replayers, in a real browser."""
+
+import base64
+import gzip
+import http.server
+import random
+import shutil
+import socket
+import subprocess
+import time
+import zipfile
+from contextlib import contextmanager
+from pathlib import Path
+from threading import Thread
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from crawler import Job
+from crawler.export.wacz.cdxj import surt
+from crawler.urls import resolve
+from tests.support.web import Reply, Web, page, redirect, text
+
+TOOLS = Path(__file__).parents[2] / ".venv" / "replay"
+PIXEL = base64.b64decode("R0lGODlhAQABAIAAAAAAAP///yH5BAEAAAAALAAAAAABAAEAAAIBRAA7")
+GREEN = "rgb(0, 128, 0)"
+PERSIAN = "/%D8%B3%D9%84%D8%A7%D9%85?q=%C4%9F&a=1"
+# What each path must show. All pages get their colour from a stylesheet, and hold an image.
+HEADLINES = {
+    "/": "front",
+    "/chunked": "chunked",
+    "/gzipped": "gzipped",
+    "/moved": "target",
+    "/folder": "in a folder",
+    "/twin-a": "twin",
+    "/twin-b": "twin",
+    PERSIAN: "سلام",
+    "/legacy": "Iğdır",
+    "/unchanged": "unchanged",
+    "/changed": "second edition",
+    "/broken-later": "still here",
+    "/cookie": "let in",
+}
+
+
+def article(headline, *links, image="/a.gif", **reply):
+    body = f'<h1>{headline}</h1><img src="{image}">'
+    return page(*links, head='<link rel="stylesheet" href="/style.css">', body=body, title=headline, **reply)
+
+
+def tagged(reply):
+    reply.headers["ETag"] = '"1"'
+    return lambda hit: Reply(status=304, type=None) if "if-none-match" in hit.headers else reply
+
+
+def gzipped(reply):
+    return Reply(gzip.compress(reply.body.encode()), 200, reply.type, {"Content-Encoding": "gzip"}, chunked=True)
+
+
+def routes():
+    return {
+        "/": article("front", *HEADLINES),
+        "/style.css": tagged(gzipped(text("h1 { color: green }", type="text/css"))),
+        "/a.gif": tagged(Reply(PIXEL, type="image/gif")),
+        "/%C3%A7.gif": Reply(PIXEL, type="image/gif"),
+        "/moved.gif": redirect("/a.gif"),
+        "/chunked": article("chunked", chunked=True),
+        "/gzipped": gzipped(article("gzipped")),
+        "/moved": redirect("/target", 301),
+        "/target": article("target", image="/moved.gif"),
+        "/folder": redirect("/folder/", 301),
+        "/folder/": article("in a folder"),
+        "/twin-a": tagged(article("twin")),
+        "/twin-b": tagged(article("twin")),
+        PERSIAN: article("سلام", image="/ç.gif"),
+        "/legacy": Reply(article("Iğdır").body.encode("cp1254"), type="text/html; charset=windows-1254"),
+        "/unchanged": tagged(article("unchanged", "/withheld")),
+        "/changed": article("first edition"),
+        "/broken-later": article("still here"),
+        "/cookie": lambda hit: (
+            article("let in") if "cookie" in hit.headers else redirect("/cookie", **{"Set-Cookie": "a=b"})
+        ),
+        "/withheld": article("withheld", headers={"X-Robots-Tag": "noarchive"}),
+    }
+
+
+@pytest.fixture(scope="module")
+def archived(tmp_path_factory):
+    """A job after two passes, and its site, which no longer runs."""
+    web = Web(tmp_path_factory.mktemp("replay"))
+    try:
+        site = web.site(routes(), "User-agent: *\nDisallow: /private")
+        assert web.run("archive", site).returncode == 0
+        time.sleep(1)  # pywb tells captures apart by the second
+        site.routes |= {"/changed": article("second edition"), "/broken-later": text("no", status=403)}
+        assert web.run("archive", site).returncode == 0
+    finally:
+        web.close()
+    assert sum(hit.status == 304 for hit in site.hits) == 5
+    return web.job, site
+
+
+@pytest.fixture
+def tools(need):
+    need((TOOLS / "replaywebpage" / "sw.js").exists(), "the replayers, which .ci/replay-tools installs")
+    return TOOLS
+
+
+@pytest.fixture
+def tab(need):
+    chromium = need(shutil.which("chromium"), "chromium")
+    with sync_playwright() as playwright:
+        only_loopback = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+        browser = playwright.chromium.launch(executable_path=chromium, args=[only_loopback, "--no-proxy-server"])
+        yield browser.new_page()
+        browser.close()
+
+
+def assert_shows(frame, headline):
+    expect(frame.locator("h1")).to_have_text(headline, timeout=30_000)
+    expect(frame.locator("h1")).to_have_css("color", GREEN, timeout=30_000)
+    expect(frame.locator("h1 + img")).to_have_js_property("naturalWidth", 1, timeout=30_000)
+
+
+@contextmanager
+def serving(files):
+    """Serves bytes by path, with the ranges that ReplayWeb.page reads a WACZ by."""
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            path = self.path.partition("?")[0]
+            if path not in files:
+                return self.send_error(404)
+            data, size = files[path], len(files[path])
+            wanted = self.headers.get("Range")
+            self.send_response(206 if wanted else 200)
+            if wanted:
+                first, last = wanted.removeprefix("bytes=").split("-")
+                first, last = (int(first), int(last or size)) if first else (max(size - int(last), 0), size)
+                last = min(last, size - 1)
+                data = data[first : last + 1]
+                self.send_header("Content-Range", f"bytes {first}-{last}/{size}")
+            self.send_header("Content-Type", "text/javascript" if path.endswith(".js") else "text/html")
+            self.send_header("Accept-Ranges", "bytes")
+            self.send_header("Content-Length", str(len(data)))
+            self.end_headers()
+            return self.wfile.write(data if self.command == "GET" else b"")
+
+        def do_HEAD(self):
+            self.do_GET()
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        Thread(target=server.serve_forever).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
+
+
+@pytest.mark.parametrize("zip64", [False, True], ids=["plain", "zip64"])
+def test_the_wacz_replays_in_replayweb_page(archived, tools, tab, zip64, tmp_path, monkeypatch):
+    job, site = archived
+    wacz = job / "archive.wacz"
+    if zip64:
+        monkeypatch.setattr(zipfile, "ZIP64_LIMIT", 1000)
+        wacz = Path(Job(job).export("wacz", tmp_path / "large.wacz").path)
+        assert b"PK\x06\x06" in wacz.read_bytes()
+    embed = '<script src="/ui.js"></script><replay-web-page source="/a.wacz" url="{}" style="height:90vh">'
+    files = {
+        "/a.wacz": wacz.read_bytes(),
+        "/ui.js": (tools / "replaywebpage" / "ui.js").read_bytes(),
+        "/replay/sw.js": (tools / "replaywebpage" / "sw.js").read_bytes(),
+        "/": embed.format(site.url()).encode(),
+        "/replay/": b'<script src="/ui.js"></script><replay-app-main></replay-app-main>',
+    }
+    with serving(files) as address:
+        tab.goto(address)
+        frame = tab.frame_locator("iframe").frame_locator("iframe")
+        assert_shows(frame, "front")
+        replayed = tab.frames[-1]
+        prefix = replayed.url.removesuffix(site.url())
+        for path, headline in HEADLINES.items():
+            replayed.goto(prefix + site.url(path))
+            assert_shows(frame, headline)
+        assert replayed.goto(prefix + site.url("/withheld")).status == 404
+
+
+@contextmanager
+def pywb(tools, folder):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    (folder / "config.yaml").write_text("framed_replay: false\n")
+    with subprocess.Popen([tools / "bin" / "wayback", "-b", "127.0.0.1", "-p", str(port)], cwd=folder) as server:
+        try:
+            while server.poll() is None:
+                with socket.socket() as probe:
+                    if probe.connect_ex(("127.0.0.1", port)) == 0:
+                        break
+                time.sleep(0.1)
+            yield f"http://127.0.0.1:{port}/job/"
+        finally:
+            server.terminate()
+
+
+def test_the_warcs_replay_in_pywb_with_our_index(archived, tools, tab, tmp_path):
+    job, site = archived
+    zipfile.ZipFile(job / "archive.wacz").extractall(tmp_path / "collections" / "job")
+    with pywb(tools, tmp_path) as address:
+        for path, headline in HEADLINES.items():
+            tab.goto(address + site.url(path))
+            assert_shows(tab, headline)
+
+
+def test_the_warcs_replay_in_pywb_with_its_own_index(archived, tools, tab, tmp_path):
+    job, site = archived
+    for words in (["init", "job"], ["add", "job", *(job / "warc").iterdir()]):
+        subprocess.run([tools / "bin" / "wb-manager", *words], cwd=tmp_path, check=True)
+    with pywb(tools, tmp_path) as address:
+        for path, headline in HEADLINES.items():
+            if path != "/broken-later":  # its index has the 403 too
+                tab.goto(address + site.url(path))
+                assert_shows(tab, headline)
+
+
+def test_wacz_validate_accepts_it(archived, tools):
+    command = [tools / "bin" / "wacz", "validate", "-f", archived[0] / "archive.wacz"]
+    assert "Validation succeeded" in subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+
+def test_index_keys_are_those_that_pywb_computes(tools):
+    rng = random.Random(1)
+    hosts = ["example.org", "www.Example.org.", "www2.a.co.uk:8080", "127.0.0.1:81", "[::1]:81", "çay.test", "a:443"]
+    pieces = [*"/////??&&==aAb;+ ç.|'[", "%2F", "%2e", "%25", "%2525", "%26", "%3f", "%23", "%ff", "%0a", "%", "a-b"]
+    urls = [resolve(f"http://{rng.choice(hosts)}/{''.join(rng.choices(pieces, k=n % 12))}") for n in range(3000)]
+    script = "import sys, surt\nfor line in sys.stdin: print(surt.surt(line.strip()))"
+    command = [tools / "bin" / "python", "-c", script]
+    theirs = subprocess.run(command, input="\n".join(urls), capture_output=True, text=True, check=True).stdout
+    assert [(url, key) for url, key in zip(urls, theirs.splitlines(), strict=True) if surt(url) != key] == []
