@@ -1,6 +1,7 @@
 """The time, behind one small class so that tests can bring their own."""
 
 import asyncio
+import math
 import time
 
 from crawler.model import Now
@@ -16,9 +17,9 @@ class Clock:
         """Workers go by their database's time, so that a deadline means the same to them all."""
         self._offset = 0.0 if utc is None else utc - time.time()
 
-    async def sleep(self, seconds: float, wake_up: asyncio.Event) -> None:
-        """Wait that long, or until the event is set. The event is cleared afterwards."""
-        await nap(seconds, wake_up)
+    async def sleep(self, seconds: float, wake_up: asyncio.Event, real_seconds: float = math.inf) -> None:
+        """Wait that long by this clock or by the real one, or until the event is set. It is cleared afterwards."""
+        await nap(min(seconds, real_seconds), wake_up)
 
 
 async def nap(seconds: float, wake_up: asyncio.Event) -> None:

@@ -87,11 +87,8 @@ class Child(asyncio.SubprocessProtocol, Generic[In, Out]):
 
 
 class Pool(Generic[In, Out]):
-    def __init__(
-        self, make_work: Callable[[], Callable[[In], Out | None]], order_type: type[In], reply_type: Any
-    ) -> None:
-        """`make_work` is pickled, and called once in each child."""
-        self._setup, self._reply_type = pickle.dumps((make_work, order_type)), reply_type
+    def __init__(self, work: Callable[[In], Out], order_type: type[In], reply_type: Any) -> None:
+        self._setup, self._reply_type = pickle.dumps((work, order_type)), reply_type
         self._children: list[Child[In, Out]] = []
 
     async def add_child(self) -> Child[In, Out]:

@@ -21,8 +21,8 @@ def framed(data: bytes) -> list[bytes]:
 def serve() -> None:
     source, sink = sys.stdin.buffer, sys.stdout.buffer
     messages = iter(lambda: source.read(int.from_bytes(source.read(4))), b"")
-    make_work, order_type = pickle.loads(next(messages))
-    work, decoder = make_work(), msgspec.msgpack.Decoder(list[order_type])  # type: ignore[valid-type]
+    work, order_type = pickle.loads(next(messages))
+    decoder = msgspec.msgpack.Decoder(list[order_type])  # type: ignore[valid-type]
     gc.freeze()
     gc.enable()
     for message in messages:

@@ -89,7 +89,8 @@ class Job:
         """Have the host's robots.txt read anew before its next request, also by a running crawl."""
         from crawler.store.refresh import refresh_robots
 
-        return await refresh_robots(self._folder, host, time.time())
+        async with self._folder.in_transaction() as store:
+            return await refresh_robots(store, host, time.time())
 
     def export(
         self,

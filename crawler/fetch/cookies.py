@@ -25,11 +25,13 @@ _COOKIE_LINE = re.compile(
 
 
 class Cookies:
-    def __init__(self, folder: Path | None) -> None:
+    def __init__(self, folder: Path | None, cookies_txt: str | None) -> None:
         """With no folder, nothing is saved."""
         self._folder = folder
         self._jars: Lru[str, tuple[CookieJar | None]] = Lru(5000)
         self._unsaved: dict[str, CookieJar] = {}
+        if cookies_txt:
+            self._add_file(cookies_txt)
 
     def header_for(self, url: str) -> str:
         if not (jar := self._jar(domain_of(host_of(url)))):
@@ -44,7 +46,7 @@ class Cookies:
         self._jars.put(domain, (jar,))
         self._unsaved[domain] = jar
 
-    def add_file(self, path: str) -> None:
+    def _add_file(self, path: str) -> None:
         """Take in a cookies.txt file, as browsers' add-ons, curl and wget write it."""
         for number, line in enumerate(read_text(path).splitlines(), 1):
             line = line.removeprefix("#HttpOnly_")

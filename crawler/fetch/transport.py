@@ -1,6 +1,7 @@
 """Send one request, exactly once, to an address that has been checked, and spool the answer."""
 
 import asyncio
+import ssl
 import urllib.request
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -10,7 +11,7 @@ from aiohttp import StreamReader
 from crawler.clock import Clock
 from crawler.content.formats import Format, content_type_of, format_of, media_type_of
 from crawler.fetch.addresses import Resolver
-from crawler.fetch.connections import Connection, Connections
+from crawler.fetch.connections import Connection, Connections, trust
 from crawler.fetch.cookies import Cookies
 from crawler.fetch.failures import NETWORK_ERRORS, describe
 from crawler.model import Failure, Now, Response, Trouble
@@ -26,6 +27,14 @@ Credentials = Mapping[str, Mapping[str, str]]  # the user's headers, by origin
 
 class TurnMissedError(Exception):
     """By the time the connection stood, the request was no longer permitted. Nothing was sent."""
+
+
+def check_settings(settings: Settings) -> None:
+    """Raise now for what the gate would refuse, before it is saved in a job."""
+    Resolver(settings.resolve).close()
+    if settings.ca_file:
+        trust(settings.ca_file, ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT))
+    Cookies(None, settings.cookies)
 
 
 class Transport:

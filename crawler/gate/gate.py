@@ -23,7 +23,6 @@ from crawler.robots.lines import SIZE_LIMIT
 from crawler.schedule.answers import Answer, read_answer, retry_after, state_after
 from crawler.schedule.health import STRIKES
 from crawler.schedule.host import Action, Turn
-from crawler.schedule.scheduler import Scheduler
 from crawler.settings import Settings
 from crawler.tasks import Tasks
 from crawler.units import MIB, MINUTE
@@ -51,12 +50,8 @@ class Gate:
         spool: Path | None = None,
         may_send: Callable[[], bool] = lambda: True,  # asked at the last moment before each request
     ) -> None:
-        self._scheduler = Scheduler(settings)
-        self.hosts = Hosts(settings, clock, self._scheduler, wake_up)
-        self.outage = self._scheduler.outage
-        self.cookies = Cookies(cookie_folder)
-        if settings.cookies:
-            self.cookies.add_file(settings.cookies)
+        self.hosts = Hosts(settings, clock, wake_up)
+        self.cookies = Cookies(cookie_folder, settings.cookies)
         self._settings, self._clock, self._wake_up, self._may_send = settings, clock, wake_up, may_send
         self._transport = Transport(settings, clock, self.cookies, credentials, spool)
         self._turns = Tasks(wake_up)
@@ -81,10 +76,10 @@ class Gate:
         for _ in range(BURST):
             if self.in_flight >= self._transport.concurrency or self._pages_in_flight >= pages:
                 return math.inf
-            if (turn := self._scheduler.next_turn(now := self._clock.now())) is None:
-                return self._scheduler.next_time
+            if (turn := self.hosts.next_turn(now := self._clock.now())) is None:
+                return self.hosts.next_time
             if turn.action is Action.SKIP:
-                self._put_out(_skipped(turn))
+                self._results.append(_skipped(turn))
                 self._wake_up.set()
             else:
                 self._pages_in_flight += bool(turn.request and turn.request.is_page)
@@ -97,11 +92,6 @@ class Gate:
         await self._turns.cancel()
         await self._transport.close()
 
-    def _put_out(self, result: Result) -> None:
-        self._results.append(result)
-        if isinstance(result, UrlResult):
-            log.debug("url %s: %s%s", result.request.url, result.state, f" ({result.reason})" if result.reason else "")
-
     async def _take_turn(self, turn: Turn, started: Now) -> None:
         if turn.action is Action.LOOK_UP:
             result: Result | None = await self._look_up(turn, started)
@@ -113,9 +103,9 @@ class Gate:
         else:
             response, _, _ = await self._send(turn, started, turn.host.good_url or "", {})
             result = Probed(response) if response else None
-        self._scheduler.review(turn.host, self._clock.now())
+        self.hosts.review(turn.host, self._clock.now())
         if result:
-            self._put_out(result)
+            self._results.append(result)
 
     async def _look_up(self, turn: Turn, started: Now) -> RobotsRead | None:
         origin, resolver = turn.origin, self._transport.resolver
@@ -124,7 +114,7 @@ class Gate:
         log.debug("name %s: %s", name, found)
         if isinstance(found, Failure) and not is_proxied:
             problem = read_answer(None, found)
-            self._scheduler.finish(turn, problem, started, now)
+            self.hosts.finish(turn, problem, started, now)
         else:
             addresses = () if isinstance(found, Failure) else found  # a proxy may know more names
             anywhere = turn.host.typed or self._settings.allow_private or name in resolver.overrides
@@ -136,7 +126,7 @@ class Gate:
                 problem = Answer("it redirects to a private address", Trouble.NO_NAME)
         if problem and turn.robots:
             return self._robots_failed(turn, turn.robots, problem, None)
-        self._scheduler.resume(turn.host, now, after_robots=False)
+        self.hosts.resume(turn.host, now, after_robots=False)
         return None
 
     async def _send(
@@ -151,7 +141,7 @@ class Gate:
         def on_head(status: int, fields: dict[str, str]) -> None:
             """A pause takes hold, and is saved, without waiting for a body that may be slow."""
             if "retry-after" in fields and (pause := retry_after(status, fields, started.utc)):
-                self._scheduler.pause(turn.host, pause, f"HTTP {status} with Retry-After", self._clock.now())
+                self.hosts.pause(turn.host, pause, f"HTTP {status} with Retry-After", self._clock.now())
                 self._wake_up.set()
 
         response, answer = None, None
@@ -162,15 +152,13 @@ class Gate:
                 turn.origin.addresses_until = -math.inf
                 log.debug("GET %s: %s", url, failure)
             else:
-                log.debug(
-                    "GET %s: HTTP %d, %d bytes in %.3f s", url, response.status, response.body.size, response.duration
-                )
+                log.debug("GET %s: HTTP %d in %.3f s", url, response.status, response.duration)
                 if not (turn.robots or answer.error or response.truncated) and response.body.size < MIB:
                     turn.host.good_url = url
         except TurnMissedError:
             log.debug("GET %s: not sent, as its turn had passed when the connection stood", url)
         finally:
-            is_strike = self._scheduler.finish(turn, answer, started, self._clock.now())
+            is_strike = self.hosts.finish(turn, answer, started, self._clock.now())
         return response, answer, is_strike
 
     async def _fetch(self, turn: Turn, request: Request, started: Now) -> UrlResult | None:
@@ -187,12 +175,12 @@ class Gate:
             host.pages += request.is_page and state is not State.REDIRECTED
             return Fetched(request, state, reason, response, signals)
         tries = request.tries + _URL_STRIKES.get(answer.trouble, 0) * is_strike
-        is_given_up = tries > request.tries and host.health.blames_url(tries)
-        return after_error(replace(request, tries=tries), answer.error, response, is_given_up=is_given_up)
+        gives_up = tries > request.tries and host.health.blames_url(tries)
+        return after_error(replace(request, tries=tries), answer.error, response, gives_up=gives_up)
 
     async def _fetch_robots(self, turn: Turn, asked: Robots, started: Now) -> RobotsRead:
         if copy := robots_fetch.borrowed_copy(asked, turn.origin.robots, started.utc):
-            self._scheduler.finish(turn, None, started, started)
+            self.hosts.finish(turn, None, started, started)
             return RobotsRead(turn.host.name, (copy,))
         response, answer, is_strike = await self._send(turn, started, robots_fetch.next_url(asked), {}, SIZE_LIMIT + 1)
         if answer is None:
@@ -207,7 +195,7 @@ class Gate:
         return self._robots_failed(turn, asked, answer, response)
 
     def _robots_failed(self, turn: Turn, asked: Robots, answer: Answer, response: Response | None) -> RobotsRead:
-        excused, forever = self.outage.since is not None, self._settings.max_wait == math.inf
+        excused, forever = self.hosts.outage.since is not None, self._settings.max_wait == math.inf
         never_connected = turn.action is Action.ROBOTS and response is None and asked.text is None
         if never_connected and not asked.redirect and not excused:
             turn.origin.lacks_https = any(request.role & Role.BARE for request in turn.origin.queue)
@@ -221,10 +209,7 @@ def _skipped(turn: Turn) -> UrlResult:
     assert request is not None
     if turn.refusal is None:
         return Allowed(request, State.QUEUED)
-    state, reason = turn.refusal
-    over = (
-        replace(request, url=over_http(request.url), role=request.role & ~Role.BARE)
-        if state is State.NO_HTTPS
-        else None
-    )
-    return Refused(request, state, reason, instead=over)
+    if turn.refusal[0] is not State.NO_HTTPS:
+        return Refused(request, *turn.refusal)
+    instead = replace(request, url=over_http(request.url), role=request.role & ~Role.BARE)
+    return Refused(request, *turn.refusal, instead=instead)

@@ -5,7 +5,9 @@ Invariant: every change to a host ends in `_changed`, so the gate plans it anew 
 
 import asyncio
 import math
-from collections.abc import Callable, Iterable
+from collections import deque
+from collections.abc import Iterable, Iterator
+from typing import Protocol
 
 from msgspec.structs import replace
 
@@ -28,81 +30,65 @@ SHARE = 200  # turns, after which a host makes way for others that are due
 SAVE_EVERY = 5.0  # seconds, for a host whose state holds no surprise
 BRISK_GAP = 0.1  # a host with less than this would notice a rest between commits
 
-# Given a host and the lengths of its queues: whether all else that it was given has been committed.
-IsSettled = Callable[[str, dict[str, int]], bool]
+
+class Keeper(Protocol):
+    """Whoever gives the hosts their requests."""
+
+    def is_ours(self, host: str) -> bool: ...
+
+    def is_settled(self, host: str) -> bool:
+        """Whether all that the host was given is either committed or still in its queues."""
 
 
-class Hosts:
-    def __init__(self, settings: Settings, clock: Clock, scheduler: Scheduler, wake_up: asyncio.Event) -> None:
+class Hosts(Scheduler):
+    def __init__(self, settings: Settings, clock: Clock, wake_up: asyncio.Event) -> None:
+        super().__init__(settings)
         self.distant = min(DISTANT, settings.patience)
-        self._settings, self._clock, self._scheduler, self._wake_up = settings, clock, scheduler, wake_up
-        self._hosts = scheduler.hosts
+        self._clock, self._wake_up = clock, wake_up
         self._rules, self._rules_size = RulesCache(settings.user_agent), 0
-        self._arriving: list[Host] = []
+        self._arriving = deque[Host]()
         self._appointments: dict[Host, float] = {}  # when those sent away from a crowded server are to come back
         self._saved_at: dict[Host, float] = {}
 
     def __len__(self) -> int:
-        return len(self._hosts)
+        return len(self.by_name)
 
     def __contains__(self, name: str) -> bool:
-        return name in self._hosts
+        return name in self.by_name
 
     @property
     def room(self) -> int:
         by_rules = (MAX_RULES - self._rules_size) * (len(self) + 1) // (self._rules_size + 1)
         return max(min(MAX_HOSTS - len(self), by_rules, 2 * len(self) + 500), 0)
 
-    @property
-    def has_changes(self) -> bool:
-        return bool(self._scheduler.changed)
-
-    @property
-    def has_new_pause(self) -> bool:
-        return self._scheduler.has_new_pause
-
-    @property
-    def has_plans(self) -> bool:
-        return self._scheduler.next_time < math.inf
-
-    def take_used_copies(self) -> list[str]:
-        used, self._scheduler.used_copies = self._scheduler.used_copies, []
-        return used
-
-    def share_servers(self, *, workers: int, last_run_end: float | None = None) -> None:
-        """Tell who else loads the same servers: other workers, or the run before."""
-        self._scheduler.workers = workers
-        if last_run_end:
-            self._scheduler.follow_run(last_run_end, self._clock.now())
-
     def queued(self, host: str, origin: str) -> int:
-        return len(self._hosts[host].origin(origin).queue)
+        return len(self.by_name[host].origin(origin).queue)
 
     def is_starving(self, url: str) -> bool:
         """Whether the URL's host could soon send more, if only it had more."""
-        host = self._hosts.get(host_of(url)) if self._settings.delay < BRISK_GAP else None
+        host = self.by_name.get(host_of(url)) if self._settings.delay < BRISK_GAP else None
         if host is None or any(origin.queue for origin in host.origins.values()):
             return False
         return host.gap_at(self._clock.now().utc) < BRISK_GAP
 
     def admit(self, record: HostRecord, *, typed: bool) -> None:
-        """It sends nothing until `activate`."""
+        """It sends nothing until `activate_all`."""
         self._arriving.append(Host(record, self._settings, self._clock.now(), typed=typed))
-        self._scheduler.add(self._arriving[-1])
+        self.add(self._arriving[-1])
 
-    def activate(self) -> None:
+    def activate_all(self) -> None:
         while self._arriving:
-            self._scheduler.activate(self._arriving.pop(0), self._clock.now())
+            self.activate(self._arriving.popleft(), self._clock.now())
             self._wake_up.set()
 
     def submit(self, origin: str, requests: Iterable[Request]) -> None:
-        host = self._hosts[host_of(origin)]
+        host = self.by_name[host_of(origin)]
         host.origin(origin).queue.extend(requests)
         self._changed(host)
 
     def withdraw(self, origin: str, request_id: int | None = None) -> list[Request]:
         """Take back one request that has not started, or all."""
-        host = self._hosts[host_of(origin)]
+        host = self.by_name[host_of(origin)]
         queue = host.origin(origin).queue
         taken = [request for request in queue if request_id in (None, request.id)]
         for request in taken:
@@ -110,60 +96,60 @@ class Hosts:
         self._changed(host)
         return taken
 
-    def learn(self, copy: Robots, *, hop_only: bool = False) -> tuple[str, ...]:
+    def learn(self, copy: Robots, *, hop_only: bool = False) -> dict[str, tuple[str, ...]]:
         """Pass a copy to its origin, and its pending redirect to that target, if here. Returns its sitemaps."""
         rules = None
-        if not hop_only and (host := self._hosts.get(host_of(copy.origin))):
+        if not hop_only and (host := self.by_name.get(host_of(copy.origin))):
             rules = None if copy.text is None else self._rules.parse(copy.text)
             self._rules_size += len(copy.text or "") - len(host.origin(copy.origin).robots.text or "")
             host.learn(copy, rules)
             self._saved_at.pop(host, None)
             self._changed(host)
-        if copy.redirect and (host := self._hosts.get(host_of(copy.redirect))):
+        if copy.redirect and (host := self.by_name.get(host_of(copy.redirect))):
             host.origin(origin_of(copy.redirect)).hops[copy.origin] = copy
             self._changed(host)
-        return rules.sitemaps if rules else ()
+        return {copy.origin: rules.sitemaps} if rules and rules.sitemaps else {}
 
     def robots_saved(self, result: RobotsRead) -> dict[str, tuple[str, ...]]:
         """Returns the sitemaps of each origin concerned."""
-        host = self._hosts[result.host]
+        host = self.by_name[result.host]
         for origin in host.origins.values():
             origin.hops.pop(result.copies[0].origin, None)
-        sitemaps = {copy.origin: self.learn(copy) for copy in result.copies}
-        self._scheduler.resume(host, self._clock.now(), after_robots=True)
+        sitemaps = {name: urls for copy in result.copies for name, urls in self.learn(copy).items()}
+        self.resume(host, self._clock.now(), after_robots=True)
         self._wake_up.set()
         return sitemaps
 
     def review_all(self) -> None:
-        for host in self._hosts.values():
+        for host in self.by_name.values():
             self._changed(host)
 
-    def look_again(self, names: Iterable[str]) -> None:
-        """These hosts may now be free to leave."""
-        self._scheduler.changed.update(self._hosts[name] for name in names)
+    def look_again(self, name: str) -> None:
+        """The host may now be free to leave."""
+        self.changed.add(self.by_name[name])
 
     def _changed(self, host: Host) -> None:
-        self._scheduler.review(host, self._clock.now())
+        self.review(host, self._clock.now())
         self._wake_up.set()
 
-    def sort_out(
-        self, now: Now, is_ours: Callable[[str], bool], is_settled: IsSettled, *, others_are_due: bool
-    ) -> tuple[list[HostRecord], list[HostRecord], list[str]]:
-        """Of the hosts that have changed: the records to save, those of hosts that now leave, and who stays."""
-        scheduler, crowded = self._scheduler, others_are_due and not self.room
-        sent_away = dict(scheduler.surplus(now)) if crowded else {}
+    def sort_out(self, now: Now, keeper: Keeper, *, others_are_due: bool) -> tuple[list[HostRecord], list[HostRecord]]:
+        """Of the hosts that have changed: the records to save, and those of hosts that now leave."""
+        crowded = others_are_due and not self.room
+        sent_away = dict(self.surplus(now)) if crowded else {}
         self._appointments |= sent_away
-        changed, saving, leaving = scheduler.take_changed().union(sent_away), [], []
+        changed, saving, leaving = self.take_changed().union(sent_away), [], []
         for host in changed:
-            if (crowded and host.turns >= (1 if self._rules_size > MAX_RULES else SHARE)) or not is_ours(host.name):
-                scheduler.make_way(host)
-            is_idle = host.state is HostState.LEAVING or not scheduler.is_due_by(host, now.mono + self.distant)
-            if is_idle and _may_leave(host, is_settled):
+            if (crowded and host.turns >= (1 if self._rules_size > MAX_RULES else SHARE)) or not keeper.is_ours(
+                host.name
+            ):
+                self.make_way(host)
+            is_idle = host.state is HostState.LEAVING or not self.is_due_by(host, now.mono + self.distant)
+            if is_idle and not host.is_busy and keeper.is_settled(host.name):
                 leaving.append(self.release(host, now))
             elif self._is_worth_saving(host, now):
                 self._saved_at[host] = now.mono
                 saving.append(self._record(host, now))
-        return saving, leaving, [host.name for host in changed if host.state is not HostState.LEFT]
+        return saving, leaving
 
     def _is_worth_saving(self, host: Host, now: Now) -> bool:
         """After a kill every host waits a full gap anyway, so a short gap need not be saved each time."""
@@ -173,22 +159,16 @@ class Hosts:
 
     def release(self, host: Host, now: Now) -> HostRecord:
         record, appointment = self._record(host, now), self._appointments.pop(host, None)
-        self._scheduler.remove(host)
+        self.remove(host)
         self._saved_at.pop(host, None)
         self._rules_size -= sum(len(origin.robots.text or "") for origin in host.origins.values())
         return record if appointment is None else replace(record, due_at=now.as_utc(appointment))
 
-    def last_records(self, now: Now, is_settled: IsSettled) -> list[HostRecord]:
+    def last_records(self, now: Now, keeper: Keeper) -> Iterator[HostRecord]:
         """Of all hosts, for the end of a run. A queue may be empty only because the run has stopped filling it."""
-        return [
-            replace(record, due_at=now.utc) if record.due_at is None and not _may_leave(host, is_settled) else record
-            for host in self._hosts.values()
-            for record in [self._record(host, now)]
-        ]
+        for name, host in self.by_name.items():
+            record = self._record(host, now)
+            yield replace(record, due_at=now.utc) if record.due_at is None and not keeper.is_settled(name) else record
 
     def _record(self, host: Host, now: Now) -> HostRecord:
-        return record_of(host, self._scheduler.plan(host, now), self._settings, now)
-
-
-def _may_leave(host: Host, is_settled: IsSettled) -> bool:
-    return not host.is_busy and is_settled(host.name, {name: len(each.queue) for name, each in host.origins.items()})
+        return record_of(host, self.plan(host, now), self._settings, now)

@@ -15,6 +15,13 @@ class UrlResult(Struct, frozen=True):
     response: Response | None = None
     signals: tuple[str, ...] = ()  # what robots.txt says about the use of this URL
 
+    def __str__(self) -> str:
+        return f"{self.state} ({self.reason})" if self.reason else self.state
+
+    @property
+    def sets_cookie(self) -> bool:
+        return self.response is not None and "set-cookie" in self.response.headers
+
 
 class Fetched(UrlResult, frozen=True):
     """The server's final answer, which may be a redirect or a 404."""
@@ -63,11 +70,9 @@ def once_read(result: Fetched, contents: Contents) -> UrlResult:
         return result
     if contents.is_damaged:
         request = replace(result.request, tries=result.request.tries + 1)
-        return after_error(request, contents.note, result.response, is_given_up=request.tries >= STRIKES)
+        return after_error(request, contents.note, result.response, gives_up=request.tries >= STRIKES)
     return replace(result, state=State.TOO_LARGE if contents.is_too_large else result.state, reason=contents.note)
 
 
-def after_error(request: Request, error: str | None, response: Response | None, *, is_given_up: bool) -> UrlResult:
-    return (
-        Failed(request, State.FAILED, error, response) if is_given_up else Retry(request, State.QUEUED, error, response)
-    )
+def after_error(request: Request, error: str | None, response: Response | None, *, gives_up: bool) -> UrlResult:
+    return Failed(request, State.FAILED, error, response) if gives_up else Retry(request, State.QUEUED, error, response)

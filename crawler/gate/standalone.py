@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import logging
 import math
 from typing import NamedTuple
 
@@ -21,6 +22,8 @@ from crawler.schedule.saving import record_of
 from crawler.settings import Settings
 from crawler.units import MINUTE, show_duration
 from crawler.urls import host_of, origin_of
+
+log = logging.getLogger(__name__)
 
 
 class Reply(NamedTuple):
@@ -57,6 +60,7 @@ class StandaloneGate(Gate):
                 head = response.url, response.status, response.headers
                 contents = await asyncio.to_thread(read_contents, *head, [response.body.data], Role.PAGE, self._recipe)
                 result = once_read(result, contents)
+            log.debug("url %s: %s", request.url, result)
             if isinstance(result, Refused) and result.instead:
                 request = result.instead
             elif isinstance(result, Retry):
@@ -79,8 +83,8 @@ class StandaloneGate(Gate):
     def _host(self, url: str) -> Host:
         if (name := host_of(url)) not in self.hosts:
             self.hosts.admit(HostRecord(name), typed=False)
-            self.hosts.activate()
-        return self._scheduler.hosts[name]
+            self.hosts.activate_all()
+        return self.hosts.by_name[name]
 
     async def _serve(self) -> None:
         try:
@@ -93,9 +97,8 @@ class StandaloneGate(Gate):
                             self._host(copy.redirect or copy.origin)
                         self.hosts.robots_saved(result)
                 now = self._clock.now()
-                for host in self._scheduler.take_changed():
+                for host in self.hosts.take_changed():
                     self._give_up_if_stuck(host, now)
-                self.hosts.take_used_copies()
                 self._forget_idle_hosts(now)
                 await self._clock.sleep(min(self.dispatch() - now.mono, MINUTE), self._wake_up)
         except Exception as error:
@@ -115,7 +118,7 @@ class StandaloneGate(Gate):
         turn, settings = host.plan(now), self._settings
         wait = turn.at - now.mono if turn else 0.0
         is_late = wait > settings.patience
-        is_cut_off = host.health.error and self.outage.has_lasted(settings.max_wait, now.mono)
+        is_cut_off = host.health.error and self.hosts.outage.has_lasted(settings.max_wait, now.mono)
         for origin in list(host.origins.values()):
             if (origin.queue or origin.hops) and (is_late or is_cut_off or host.health.aside or origin.is_aside):
                 why = record_of(host, turn, settings, now).why or f"gap of {show_duration(host.gap_at(now.utc))}"
@@ -133,6 +136,6 @@ class StandaloneGate(Gate):
         """When memory is full, those that are longest unused go. One whose gap or pause still runs stays."""
         if self.hosts.room or now.mono - self._forgot_at < 1:
             return
-        self._forgot_at, idle = now.mono, [host for host in self._scheduler.hosts.values() if host.is_at_rest(now)]
+        self._forgot_at, idle = now.mono, [host for host in self.hosts.by_name.values() if host.is_at_rest(now)]
         for host in sorted(idle, key=lambda host: host.lanes.last_end)[: len(self.hosts) // 4 + 1]:
             self.hosts.release(host, now)

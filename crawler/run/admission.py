@@ -5,6 +5,7 @@ import math
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from functools import partial
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -39,7 +40,6 @@ class _Offer(Struct, frozen=True, gc=False):
     hops: int = 0
     source: Request | None = None
     refusal: Refusal | None = None
-    asks_chooser: bool = False
 
 
 class Admission:
@@ -52,12 +52,9 @@ class Admission:
         self._choose = choose
         self._offers: list[_Offer] = []
         self._new_seeds: list[str] = []
-        self._sitemaps: list[tuple[str, tuple[str, ...]]] = []
+        self._sitemaps: dict[str, tuple[str, ...]] = {}  # by the origin whose robots.txt names them
         # For each kind of route, the least depth at which a URL has been offered.
-        self._offered: dict[tuple[int, Refusal | None], Lru[str, int]] = defaultdict(
-            lambda: Lru(50_000, lambda url, _: 1 + len(url) // 200)
-        )
-        self._chosen: Lru[tuple[str, int, int | None], bool] = Lru(50_000)  # URL, depth, and the rank if wanted
+        self._offered: dict[tuple[int, Refusal | None], Lru[str, int]] = defaultdict(partial(Lru, 50_000, _weight))
         self._domains: Lru[str, DomainSeeds] = Lru(50_000, lambda _, seeds: min(2 + len(seeds.hosts), 1000))
 
     @property
@@ -68,24 +65,23 @@ class Admission:
         self._offers.append(_Offer([url], Role.PAGE | Role.SEED | (Role.BARE if bare else 0), 0))
 
     def offer_instead(self, refused: Request, instead: Request) -> None:
-        self._offer([instead.url], instead.role, 0, 0, refused)
+        self._offer(_Offer([instead.url], instead.role, 0, 0, refused))
 
-    def offer_sitemaps(self, origin: str, sitemaps: tuple[str, ...]) -> None:
-        if sitemaps:
-            self._sitemaps.append((origin, sitemaps))
+    def offer_sitemaps(self, by_origin: dict[str, tuple[str, ...]]) -> None:
+        self._sitemaps |= by_origin
 
     def follow(self, request: Request, contents: Contents, *, sets_cookie: bool = False, is_echo: bool = False) -> None:
         """Offer whatever a response leads to."""
         if contents.location:
             self._follow_redirect(request, contents.location, sets_cookie)
+        echo, depth = _ECHO if is_echo else None, request.depth
         if request.role & Role.PAGE:
-            refusal = _ECHO if is_echo else _META_NOFOLLOW if contents.marks & Mark.NOFOLLOW else None
-            self._offer(contents.links, Role.PAGE, request.depth + 1, 0, request, refusal)
-            if not self._settings.follow_rel_nofollow:
-                refusal = refusal or _REL_NOFOLLOW
-            self._offer(contents.nofollow_links, Role.PAGE, request.depth + 1, 0, request, refusal)
+            refusal = echo or (_META_NOFOLLOW if contents.marks & Mark.NOFOLLOW else None)
+            self._offer(_Offer(contents.links, Role.PAGE, depth + 1, 0, request, refusal))
+            refusal = refusal or (None if self._settings.follow_rel_nofollow else _REL_NOFOLLOW)
+            self._offer(_Offer(contents.nofollow_links, Role.PAGE, depth + 1, 0, request, refusal))
         hops = 0 if request.role & Role.PAGE else request.hops + 1
-        self._offer(contents.requisites, Role.REQUISITE, request.depth, hops, request, _ECHO if is_echo else None)
+        self._offer(_Offer(contents.requisites, Role.REQUISITE, depth, hops, request, echo))
         if contents.entries or contents.sitemaps:
             self._follow_sitemap(request, contents)
 
@@ -95,44 +91,35 @@ class Admission:
             role = role & ~Role.SEED | Role.NAMED
         elif role & Role.SEED and request.hops < traps.MAX_HOPS:
             self._new_seeds.append(target)
-        self._offers.append(
-            _Offer([target], role, request.depth, request.hops + 1, request, asks_chooser=role == Role.PAGE)
-        )
+        self._offers.append(_Offer([target], role, request.depth, request.hops + 1, request))
 
     def _follow_sitemap(self, request: Request, contents: Contents) -> None:
         named = Role.NAMED if request.role & (Role.SEED | Role.NAMED) else 0
-        self._offer(contents.sitemaps, Role.SITEMAP | named, 1, request.hops + 1, request)
+        self._offer(_Offer(contents.sitemaps, Role.SITEMAP | named, 1, request.hops + 1, request))
         domain = domain_of(host_of(request.url))
         for url in contents.entries:
             is_named = named and domain_of(host_of(url)) == domain
-            self._offer([url], Role.PAGE | (named if is_named else 0), 1, 0, request)
+            self._offer(_Offer([url], Role.PAGE | (named if is_named else 0), 1, 0, request))
 
-    def _offer(
-        self,
-        urls: list[str],
-        role: int,
-        depth: int,
-        hops: int,
-        source: Request | None,
-        refusal: Refusal | None = None,
-    ) -> None:
-        if not urls:
-            return
-        if (
-            self._choose and source and role == Role.PAGE and not refusal
-        ):  # it may want from one page what it drops from another
-            self._offers.append(_Offer(urls, role, depth, hops, source, asks_chooser=True))
-            return
-        offered, fresh = self._offered[role, refusal], []
-        lately = offered.young.get
-        for url in [url for url in urls if lately(url, math.inf) > depth]:
+    def _offer(self, offer: _Offer) -> None:
+        """A program's chooser may want from one page what it drops from another, so it sees each link each time."""
+        fresh = offer.urls if not offer.urls or self._is_to_choose(offer) else self._not_yet_offered(offer)
+        if fresh:
+            self._offers.append(replace(offer, urls=fresh))
+
+    def _is_to_choose(self, offer: _Offer) -> bool:
+        return bool(self._choose and offer.source and offer.role == Role.PAGE and not offer.refusal)
+
+    def _not_yet_offered(self, offer: _Offer) -> list[str]:
+        offered, depth = self._offered[offer.role, offer.refusal], offer.depth
+        lately, fresh = offered.young.get, []
+        for url in [url for url in offer.urls if lately(url, math.inf) > depth]:
             least = offered.get(url)
             if least is None or depth < least:
                 fresh.append(url)
-                if hops <= traps.MAX_HOPS:  # else a shorter route must still get its chance
+                if offer.hops <= traps.MAX_HOPS:  # else a shorter route must still get its chance
                     offered.put(url, depth)
-        if fresh:
-            self._offers.append(_Offer(fresh, role, depth, hops, source, refusal))
+        return fresh
 
     async def domains(self, store: Store, hosts: Iterable[str]) -> dict[str, DomainSeeds]:
         """For each host, what is known of its domain."""
@@ -164,19 +151,15 @@ class Admission:
 
     def forget_domains(self) -> None:
         self._domains.clear()
-        self._forget_offers()
-
-    def _forget_offers(self) -> None:
         self._offered.clear()
-        self._chosen.clear()
 
     async def _judge_sitemaps(self, store: Store) -> None:
-        listings, self._sitemaps = self._sitemaps, []
-        domains = await self.domains(store, [host_of(origin) for origin, _ in listings])
-        for origin, sitemaps in listings:
+        listings, self._sitemaps = self._sitemaps, {}
+        domains = await self.domains(store, map(host_of, listings))
+        for origin, sitemaps in listings.items():
             if self.scope.wants_sitemaps(origin, domains[host_of(origin)]):
                 urls = [url for each in sitemaps if (url := resolve(each, f"{origin}/"))]
-                self._offer(urls, Role.SITEMAP, 0, 0, None)
+                self._offer(_Offer(urls, Role.SITEMAP, 0))
 
     async def _add_seeds(self, store: Store, urls: list[str], domains: dict[str, DomainSeeds]) -> None:
         wider = []
@@ -187,43 +170,34 @@ class Admission:
                 wider.append(Seed(url, url))
         if wider:
             await seed_table.add(store, wider, typed=False)
-            self._forget_offers()  # what was out of scope may not be now
+            self._offered.clear()  # what was out of scope may not be now
 
     def _judge(self, url: str, origin: str, host: str, offer: _Offer, seeds: DomainSeeds, year: int) -> Link | None:
         if len(origin) > _LONGEST_ORIGIN:
             return None
+        is_to_choose = self._is_to_choose(offer)
         if reason := self.scope.refusal(url, offer.role, seeds):
-            if offer.role & Role.PAGE and not self._is_repeat(offer, url, 0, None):
+            # With a chooser, a link comes here from each page that holds it.
+            if offer.role & Role.PAGE and (not is_to_choose or self._not_yet_offered(replace(offer, urls=[url]))):
                 log.debug("link %s: out of scope, as %s", url, reason)
                 self.out_of_scope += 1
                 self.out_of_scope_example = self.out_of_scope_example or url
             return None
         rank = REQUISITE_RANK if offer.role & Role.REQUISITE else min(offer.depth + 1, BACK_OF_QUEUE - 1)
         refusal = offer.refusal or (offer.source and self._refusal(url, host, offer, seeds, year))
-        if self._choose and offer.source and offer.asks_chooser and not refusal:
+        if is_to_choose and self._choose and offer.source and not refusal:
             choice = self._choose(url, offer.source.url, offer.depth)
             if choice is False or choice is None:
                 refusal = State.NOFOLLOW, "the program's link filter dropped it"
             elif choice is not True:
                 rank = 1 + max(0, min(int(choice), BACK_OF_QUEUE - 2))
-        if self._is_repeat(offer, url, offer.depth, None if refusal else rank):
-            return None
         if len(url) > traps.MAX_URL_LENGTH:
             url, refusal = url[: traps.MAX_URL_LENGTH + 1], refusal or (State.TRAP, "the URL is too long")
         via = offer.source.id if offer.source else None
         log.debug("link %s: %s", url, refusal[1] if refusal else "admitted")
-        if refusal:
-            return Link(url, origin, offer.role, offer.depth, offer.hops, rank, via, *refusal)
-        seeds.hosts.add(host)
-        return Link(url, origin, offer.role, offer.depth, offer.hops, rank, via)
-
-    def _is_repeat(self, offer: _Offer, url: str, depth: int, rank: int | None) -> bool:
-        """For links that the chooser sees each time. Others are offered only once."""
-        if not (self._choose and offer.asks_chooser):
-            return False
-        is_repeat = bool(self._chosen.get((url, depth, rank)))
-        self._chosen.put((url, depth, rank), True)
-        return is_repeat
+        if not refusal:
+            seeds.hosts.add(host)
+        return Link(url, origin, offer.role, offer.depth, offer.hops, rank, via, *(refusal or ()))
 
     def _refusal(self, url: str, host: str, offer: _Offer, seeds: DomainSeeds, year: int) -> Refusal | None:
         settings = self._settings
@@ -232,13 +206,14 @@ class Admission:
         if trap := traps.url_trap(url, offer.depth, offer.hops, settings.max_chain, year):
             return State.TRAP, trap
         if host not in seeds.hosts and len(seeds.hosts) - len(seeds.typed) >= settings.max_subdomains:
-            return (
-                State.TRAP,
-                f"links lead to over {settings.max_subdomains:,} hosts in its domain (--max-subdomains)",
-            )
+            return State.TRAP, f"links lead to over {settings.max_subdomains:,} hosts in its domain (--max-subdomains)"
         if self._logged_in and traps.is_logout(url):
             return State.LOGOUT, "it would end the login"
         return None
+
+
+def _weight(url: str, depth: int) -> int:
+    return 1 + len(url) // 200
 
 
 def merged(links: Iterable[Link]) -> list[Link]:

@@ -3,14 +3,15 @@
 import math
 
 from crawler.gate.gate import Gate
-from crawler.gate.results import RobotsRead
+from crawler.gate.results import Refused
 from crawler.model import Now, Robots
 from crawler.run.admission import Admission
 from crawler.run.frontier import Frontier
 from crawler.run.opening import OpenJob
+from crawler.run.recorder import Batch
 from crawler.store import hosts as host_table
 from crawler.store.cluster import Elsewhere
-from crawler.urls import host_of
+from crawler.urls import host_of, origin_of
 
 CLOCK_JUMP = 2.0  # seconds by which the two clocks must part to be taken for a jump
 
@@ -23,11 +24,11 @@ class Claims:
         self._job, self._store, self._gate, self._hosts = job, job.store, gate, gate.hosts
         self._frontier, self._admission = frontier, admission
         self._last_look, self._outages_seen = now, 0
+        self._horizon = gate.hosts.distant / 2  # a host is claimed this long before its turn
 
     @property
     def next_arrival(self) -> float:
-        """When a host is to be claimed, which is a while before its turn."""
-        return self.next_due - self._hosts.distant / 2 if self._hosts.room else math.inf
+        return self.next_due - self._horizon if self._hosts.room else math.inf
 
     async def look_ahead(self, now: Now) -> None:
         self.outlook = await host_table.outlook(self._store)
@@ -36,7 +37,7 @@ class Claims:
 
     async def follow_events(self, now: Now) -> None:
         """Those outside the run: the clock, the network, other workers, and `robots refresh`."""
-        store, outages = self._store, self._gate.outage.ended
+        store, outages = self._store, self._hosts.outage.ended
         jump, self._last_look = now.utc - self._last_look.as_utc(now.mono), now
         if has_jumped := abs(jump) > CLOCK_JUMP:  # the machine has slept, or its time was set
             await host_table.shift_clocks(store, jump)
@@ -49,7 +50,7 @@ class Claims:
             self._gate.cookies.forget()
             self._admission.forget_domains()
             self._hosts.review_all()
-        self._hosts.share_servers(workers=store.cluster.size)
+        self._hosts.workers = store.cluster.size
         if self.outlook.has_news:
             for copy in (news := await host_table.take_news(store)):
                 self._learn(copy)
@@ -57,9 +58,7 @@ class Claims:
 
     async def claim(self, now: Now) -> None:
         """Activate these hosts only once the transaction has committed."""
-        records = await host_table.claim(
-            self._store, self._job.run.id, now.utc + self._hosts.distant / 2, self._hosts.room
-        )
+        records = await host_table.claim(self._store, self._job.run.id, now.utc + self._horizon, self._hosts.room)
         names = {record.host for record in records}
         domains = await self._admission.domains(self._store, names)
         copies = await host_table.robots_of(self._store, names)
@@ -70,30 +69,22 @@ class Claims:
                 self._learn(copy)
             else:  # an origin that was here before knows more than the store
                 self._hosts.learn(copy, hop_only=True)
+        await self.look_ahead(now)
 
     async def save(self, now: Now) -> None:
-        is_ours, is_settled = self._store.cluster.is_ours, self._frontier.is_settled
-        saving, leaving, changed = self._hosts.sort_out(
-            now, is_ours, is_settled, others_are_due=self.next_due <= now.mono
-        )
-        self._frontier.follow_hosts(changed, [record.host for record in leaving])
-        await host_table.mark_used(self._store, self._hosts.take_used_copies())
+        saving, leaving = self._frontier.sort_out(now, others_are_due=self.next_due <= now.mono)
         await host_table.save(self._store, saving, self._job.run.id)
         await host_table.save(self._store, leaving, None)
 
-    async def save_robots(self, results: list[RobotsRead], now: Now) -> None:
-        copies = list({copy.origin: copy for result in results for copy in result.copies}.values())
-        await host_table.save_robots(self._store, copies)
+    async def save_robots(self, batch: Batch, now: Now) -> None:
+        sent = {origin_of(result.request.url) for result in batch.of_urls if not isinstance(result, Refused)}
+        copies = list({copy.origin: copy for result in batch.robots for copy in result.copies}.values())
+        await host_table.save_robots(self._store, copies, used=sent)
         await self._frontier.wake([copy.redirect or copy.origin for copy in copies], now)
 
-    def robots_committed(self, results: list[RobotsRead]) -> None:
-        for result in results:
-            for origin, sitemaps in self._hosts.robots_saved(result).items():
-                self._admission.offer_sitemaps(origin, sitemaps)
-
     async def give_back_all(self, now: Now) -> None:
-        await host_table.save(self._store, self._hosts.last_records(now, self._frontier.is_settled), None)
+        await host_table.save(self._store, list(self._hosts.last_records(now, self._frontier)), None)
 
     def _learn(self, copy: Robots) -> None:
-        self._admission.offer_sitemaps(copy.origin, self._hosts.learn(copy))
+        self._admission.offer_sitemaps(self._hosts.learn(copy))
         self._frontier.note_more(copy.origin)

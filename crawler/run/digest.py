@@ -27,25 +27,19 @@ class Digest(Struct, frozen=True, array_like=True):
     response_record: Blob
 
 
-class DigestWork:
-    def __init__(self, recipe: Recipe, spool: str) -> None:
-        self._recipe, self._spool = recipe, spool
+Digested = Digest | str | None  # text for a fault of the disk, and None for a body that was not read
 
-    def digest(self, order: Order) -> Digest:
-        response, record_id = order.response, new_record_id()
-        head = response.url, response.status, response.headers
-        contents = read_contents(*head, chunks_of(response.body), order.role, self._recipe, light=order.light)
-        if response.truncated:
-            contents.marks |= Mark.TRUNCATED
-        digest = "" if order.is_stored else digest_of(response.body)
-        record = Blob(0) if order.is_stored else response_record(response, record_id, digest, self._spool)
-        return Digest(contents, digest, record_id, request_record(response, record_id), record)
 
-    def __call__(self, order: Order) -> Digest | str | None:
-        """In a child process: text for a fault of the disk, and None for a body that is too heavy."""
-        try:
-            return self.digest(order)
-        except TooHeavyError:
-            return None
-        except JobError as error:
-            return str(error)
+def digest(recipe: Recipe, spool: str, order: Order) -> Digested:
+    response, record_id = order.response, new_record_id()
+    head = response.url, response.status, response.headers
+    try:
+        contents = read_contents(*head, chunks_of(response.body), order.role, recipe, light=order.light)
+        payload = "" if order.is_stored else digest_of(response.body)
+        record = Blob(0) if order.is_stored else response_record(response, record_id, payload, spool)
+    except TooHeavyError:
+        return None
+    except JobError as error:
+        return str(error)
+    contents.marks |= Mark.TRUNCATED if response.truncated else 0
+    return Digest(contents, payload, record_id, request_record(response, record_id), record)

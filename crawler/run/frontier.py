@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 from crawler.gate.hosts import Hosts
 from crawler.gate.results import Refused, UrlResult
-from crawler.model import Link, Now, Request, Role, State
+from crawler.model import HostRecord, Link, Now, Request, Role, State
 from crawler.run.admission import Admission, merged
 from crawler.run.opening import OpenJob
 from crawler.store import hosts as host_table
@@ -53,26 +53,29 @@ class Frontier:
         return was_there
 
     def committed(self, results: Iterable[UrlResult]) -> None:
-        by_origin = defaultdict[str, list[UrlResult]](list)
         for result in results:
-            by_origin[origin_of(result.request.url)].append(result)
-        for origin, own in by_origin.items():
-            queue = self._queues[host_of(origin)][origin]
-            queue.held.difference_update(result.request.id for result in own)
-            queue.has_more |= any(result.state is State.QUEUED for result in own)
-        self._hosts.look_again(map(host_of, by_origin))
+            host = host_of(origin := origin_of(result.request.url))
+            queue = self._queues[host][origin]
+            queue.held.discard(result.request.id)
+            queue.has_more |= result.state is State.QUEUED
+            self._hosts.look_again(host)
 
-    def is_settled(self, host: str, queued: dict[str, int]) -> bool:
-        return all(
-            len(queue.held) == queued.get(origin, 0) and (queue.held or not queue.has_more)
-            for origin, queue in self._queues[host].items()
-        )
+    def is_ours(self, host: str) -> bool:
+        return self._store.cluster.is_ours(host)
 
-    def follow_hosts(self, changed: Iterable[str], left: Iterable[str]) -> None:
-        self._maybe_hungry.update(changed)
-        for host in left:
-            self._queues.pop(host, None)
-            self._maybe_hungry.discard(host)
+    def is_settled(self, host: str) -> bool:
+        queues = self._queues[host].items()
+        is_untouched = all(len(queue.held) == self._hosts.queued(host, origin) for origin, queue in queues)
+        return is_untouched and all(queue.held or not queue.has_more for _, queue in queues)
+
+    def sort_out(self, now: Now, *, others_are_due: bool) -> tuple[list[HostRecord], list[HostRecord]]:
+        """As `Hosts.sort_out`. A host that has changed may want more, and one that leaves takes its queues along."""
+        self._maybe_hungry.update(host.name for host in self._hosts.changed)
+        saving, leaving = self._hosts.sort_out(now, self, others_are_due=others_are_due)
+        for record in leaving:
+            self._queues.pop(record.host, None)
+            self._maybe_hungry.discard(record.host)
+        return saving, leaving
 
     async def narrow_if_wanted(self) -> None:
         if self.wants_only_requisites and not self.has_only_requisites:
@@ -111,7 +114,7 @@ class Frontier:
     async def wake(self, urls: Iterable[str], now: Now) -> None:
         """The hosts of these URLs have something new to do."""
         names = dict.fromkeys(map(host_of, urls))
-        outside = [name for name in names if name not in self._hosts and self._store.cluster.is_ours(name)]
+        outside = [name for name in names if name not in self._hosts and self.is_ours(name)]
         await host_table.wake(self._store, outside, now.utc)
 
     async def refill(self) -> list[Refused]:

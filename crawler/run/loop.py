@@ -1,6 +1,5 @@
 """One run of a crawl: take in what comes back, start what is due, and know when to end."""
 
-import asyncio
 import math
 import time
 
@@ -12,7 +11,6 @@ from crawler.run.limits import Limits
 from crawler.run.parts import Parts
 from crawler.run.recorder import REMEMBERED_PAYLOADS
 from crawler.store import captures, meta, passes
-from crawler.tasks import Tasks
 from crawler.units import DAY, MINUTE
 
 GRACE = 2.0  # seconds that requests get to end when a run stops
@@ -23,25 +21,22 @@ class Run:
     def __init__(self, parts: Parts, started: float) -> None:
         self.parts = parts
         self.is_stopping = False
-        self._limits, self._committer, self._committing = Limits(parts, started), Committer(parts), Tasks(parts.wake_up)
+        self._limits, self._committer = Limits(parts, started), Committer(parts)
 
     @property
     def is_idle(self) -> bool:
         """Whether nothing will happen until time has passed."""
-        return self.parts.gate.is_idle and not self.parts.pipeline.size and self._committer.is_idle
+        return self.parts.gate.is_idle and not self.parts.pipeline.digester.size and self._committer.is_idle
 
     async def crawl(self) -> Ending:
         try:
             await self._recall_earlier_runs()
-            self._committing.start(self._committer.run())
             ending = await self._loop()
             await self._let_requests_end()
         finally:
             await self.parts.gate.close()
-            await self.parts.pipeline.close()
-            self._committer.close()
-            await asyncio.gather(*self._committing.running)
-        self._committing.check()
+            await self.parts.pipeline.digester.close()
+            await self._committer.close()
         await self._sign_off(ending)
         return ending
 
@@ -54,16 +49,15 @@ class Run:
                 return ending
             parts.frontier.wants_only_requisites |= limits.pages_left <= 0
             next_turn = parts.gate.dispatch(limits.room_for_pages())
-            self._committer.look()
+            next_cycle = self._committer.start_if_due()
             if not parts.gate.hosts and self.is_idle and (ending := limits.ending_when_idle(now)):
                 return ending
             next_arrival = parts.claims.next_arrival if parts.claims.next_arrival > now.mono else math.inf
             wake_at = min(next_turn, next_arrival, limits.deadline, now.mono + (1 if parts.gate.in_flight else MINUTE))
-            await parts.clock.sleep(wake_at - parts.clock.now().mono, parts.wake_up)
+            await parts.clock.sleep(wake_at - parts.clock.now().mono, parts.wake_up, next_cycle)
 
     def _take_results(self) -> None:
         gate, pipeline = self.parts.gate, self.parts.pipeline
-        self._committing.check()
         if gate.in_flight and not self.parts.job.store.cluster.holds_lease():  # others are about to take these hosts
             raise StoreLostError("The database has stopped answering.")
         for result in gate.take_results():
@@ -73,14 +67,14 @@ class Run:
     async def _let_requests_end(self) -> None:
         """The URLs of those that take longer stay queued."""
         parts, deadline = self.parts, time.monotonic() + GRACE
-        while (parts.pipeline.size or not parts.gate.is_idle) and time.monotonic() < deadline:
-            await nap(deadline - time.monotonic(), parts.wake_up)
+        while (parts.pipeline.digester.size or not parts.gate.is_idle) and time.monotonic() < deadline:
+            await nap(min(deadline - time.monotonic(), self._committer.start_if_due()), parts.wake_up)
             self._take_results()
-            self._committer.look()
 
     async def _recall_earlier_runs(self) -> None:
         parts, store = self.parts, self.parts.job.store
-        parts.gate.hosts.share_servers(workers=1, last_run_end=await passes.last_end(store))
+        if ended := (await passes.last_end(store))[0]:
+            parts.gate.hosts.follow_run(ended, parts.clock.now())
         await parts.recorder.remember(recent := await captures.recent(store, REMEMBERED_PAYLOADS))
         for capture in recent:
             parts.pipeline.echoes.add(capture.url, capture.digest)

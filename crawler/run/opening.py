@@ -12,7 +12,7 @@ import msgspec
 
 from crawler.clock import Clock
 from crawler.errors import UsageError
-from crawler.gate.network import check_settings
+from crawler.gate import check_settings
 from crawler.inputs.credentials import bind_credentials
 from crawler.model import Ending, Seed, State
 from crawler.settings import Settings
@@ -193,7 +193,7 @@ async def _choose_pass(store: Store, intent: Intent, now: float, say: Callable[[
     if last is None:
         await passes.begin_pass(store, 1, now)
         return 1
-    was_waiting = await passes.last_ending(store) == Ending.WAITING
+    was_waiting = (await passes.last_end(store))[1] == Ending.WAITING
     if last.finished_at is None and intent is Intent.UPDATE and was_waiting:
         say(f"Starting pass {last.number + 1}. Hosts that were waiting go on where they were.")
         await passes.begin_pass(store, last.number + 1, now)

@@ -6,6 +6,7 @@ from crawler.clock import Clock
 from crawler.gate.gate import Gate
 from crawler.run.admission import Admission, LinkChooser
 from crawler.run.claims import Claims
+from crawler.run.digester import Digester
 from crawler.run.feed import PageFeed
 from crawler.run.frontier import Frontier
 from crawler.run.opening import OpenJob
@@ -27,6 +28,6 @@ class Parts:
             may_send=job.store.cluster.holds_lease,
         )
         self.recorder = Recorder(job, clock)
-        self.pipeline = Pipeline(job, self.gate.hosts, admission, self.recorder, self.wake_up)
+        self.pipeline = Pipeline(job, self.gate.hosts, admission, self.recorder, Digester(job, self.wake_up))
         self.frontier = Frontier(job, self.gate.hosts, admission)
         self.claims = Claims(job, self.gate, self.frontier, admission, clock.now())

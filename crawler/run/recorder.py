@@ -6,9 +6,12 @@ Invariant: batches are committed in the order in which they were written, one be
 import asyncio
 import time
 from collections import deque
-from dataclasses import dataclass, field
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from crawler.clock import Clock
+from crawler.content.reading import Contents
 from crawler.gate.results import Fetched, Result, RobotsRead, UrlResult
 from crawler.lru import Lru
 from crawler.model import Blob, Capture, Mark, Outcome, Response, Role, State
@@ -20,23 +23,31 @@ from crawler.store.captures import Validators
 from crawler.store.folder import WARC_FOLDER, WITHHELD_FOLDER
 from crawler.store.standing import gone_after, is_success, with_directives
 from crawler.version import VERSION
-from crawler.warc.files import WarcFile
+from crawler.warc.files import WarcFile, flush
 from crawler.warc.write import revisit_record, warcinfo_record
 
 REMEMBERED_PAYLOADS = 10_000
 
 
-@dataclass
-class Batch:
+class Reread(UrlResult, frozen=True, kw_only=True):
+    """A capture that is read again, since its URL has a better route or the scope has changed."""
+
+    capture: Capture
+
+
+class Batch(Struct):
     since: float  # when its oldest result came, on the real monotonic clock
-    results: list[tuple[Result, Digest | None]] = field(default_factory=list)
-    robots: list[RobotsRead] = field(default_factory=list)  # those of the results that a host waits for
-    outcomes: list[Outcome] = field(default_factory=list)
-    captures: list[Capture] = field(default_factory=list)
-    validators: list[Validators] = field(default_factory=list)
-    pages: list[tuple[Capture, Outcome]] = field(default_factory=list)  # good ones, with their directives
-    cookie_targets: list[str] = field(default_factory=list)  # of redirects on routes that have set a cookie
-    files: dict[int, WarcFile] = field(default_factory=dict)
+    is_awaited: bool = False  # a host or the next rereads wait for its commit
+    results: list[tuple[Result, Digest | None]] = []
+    of_urls: list[UrlResult] = []  # the same by kind, once it is sealed
+    robots: list[RobotsRead] = []
+    rereads: list[Outcome] = []
+    outcomes: list[Outcome] = []
+    captures: list[Capture] = []
+    validators: list[Validators] = []
+    pages: list[tuple[Capture, Outcome]] = []  # good ones, with their directives
+    cookie_targets: list[str] = []  # of redirects on routes that have set a cookie
+    files: list[WarcFile] = []
 
 
 class Recorder:
@@ -65,8 +76,9 @@ class Recorder:
         return self._sealed[0] if self._writing and self._writing.done() else None
 
     @property
-    def can_seal(self) -> bool:
-        return self.open is not None and (self._writing is None or self._writing.done())
+    def has_work(self) -> bool:
+        """Whether there is a batch to commit, or one that can be sealed."""
+        return self._writing.done() if self._writing else self.open is not None
 
     async def remember(self, recent: list[Capture]) -> None:
         """Let revisit records refer to the payloads of these earlier captures."""
@@ -74,12 +86,11 @@ class Recorder:
         for capture in recent:
             self._originals.put(capture.digest, known[capture.payload])
 
-    def add(self, result: Result, digest: Digest | None, *, is_awaited: bool = False) -> None:
+    def add(self, result: Result, digest: Digest | None) -> None:
         self.open = self.open or Batch(time.monotonic())
         self.open.results.append((result, digest))
-        if isinstance(result, RobotsRead):
-            self.open.robots.append(result)
-        self.is_awaited |= is_awaited or isinstance(result, RobotsRead)
+        if isinstance(result, RobotsRead | Reread):
+            self.open.is_awaited = self.is_awaited = True
 
     async def seal(self) -> Batch:
         """Lay out the open batch. Pass it to `write` once the transaction has committed."""
@@ -89,23 +100,23 @@ class Recorder:
         ids = [each.request.capture for each, _ in batch.results if isinstance(each, Fetched) and each.request.capture]
         before = await self._with_originals(await captures.by_id(self._job.store, ids))
         for result, digest in batch.results:
-            earlier = before.get(result.request.capture or 0) if isinstance(result, Fetched) else None
-            answer = None
-            if result.response and digest:
+            if isinstance(result, Reread):  # it has its record, but a new purpose may withhold it
+                marks = with_directives(result.capture, None, self._job.settings.purpose).marks
+                batch.rereads.append(_outcome(result, result.state, capture=result.capture.id, marks=marks))
+                continue
+            earlier, answer = before.get(result.request.capture or 0) if isinstance(result, Fetched) else None, None
+            if digest:
                 original = self._original_for(result, digest, earlier and before[earlier.payload])
-                file = await self._file(_is_withheld(original.marks if original else digest.contents.marks))
-                batch.files[file.number] = file
-                batch.captures.append(answer := self._append(file, result, result.response, digest, original))
+                file = await self._file(batch, _is_withheld(original or digest.contents))
+                batch.captures.append(answer := self._append(file, result, digest, original))
             if isinstance(result, UrlResult):
                 self._conclude(batch, result, answer, earlier)
+            elif isinstance(result, RobotsRead):
+                batch.robots.append(result)
         return batch
 
     def write(self, batch: Batch) -> asyncio.Task[None]:
-        def flush() -> None:
-            for file in batch.files.values():
-                file.flush()
-
-        self._writing = asyncio.create_task(asyncio.to_thread(flush))
+        self._writing = asyncio.create_task(asyncio.to_thread(flush, batch.files))
         return self._writing
 
     async def wait(self) -> None:
@@ -130,27 +141,25 @@ class Recorder:
         if result.state is not State.FETCHED or result.response.status != 200 or not result.response.body.size:
             return None
         original = last if last and last.digest == digest.digest else self._originals.get(digest.digest)
-        return original if original and _is_withheld(original.marks) == _is_withheld(digest.contents.marks) else None
+        return original if original and _is_withheld(original) == _is_withheld(digest.contents) else None
 
-    def _append(
-        self, file: WarcFile, result: Result, response: Response, digest: Digest, original: Capture | None
-    ) -> Capture:
-        contents, record = digest.contents, digest.response_record
+    def _append(self, file: WarcFile, result: Result, digest: Digest, original: Capture | None) -> Capture:
+        contents, record, response = digest.contents, digest.response_record, result.response
+        assert response is not None
         if original:
             record.discard()
             revisit = revisit_record(response, digest.record_id, original)
             record = Blob(len(revisit), revisit)
         file.add(Blob(len(digest.request_record), digest.request_record))
         place = file.add(record)
-        url_id, state, signals = (
-            (result.request.id, result.state, result.signals) if isinstance(result, UrlResult) else (None, None, ())
-        )
+        of_url = result if isinstance(result, UrlResult) else None
+        state, signals = (of_url.state, of_url.signals) if of_url else (None, ())
         has_validators = state in (State.FETCHED, State.UNCHANGED)
         capture = Capture(
             id=place,
             length=record.size,
             payload=original.id if original else place,
-            url_id=url_id,
+            url_id=of_url.request.id if of_url else None,
             url=response.url,
             pass_number=self._job.run.pass_number,
             at=round(response.sent_at, 5),
@@ -182,21 +191,19 @@ class Recorder:
             validators = answer.etag or earlier.etag, answer.last_modified or earlier.last_modified
             if validators != (earlier.etag, earlier.last_modified):
                 batch.validators.append(Validators(earlier.id, *validators))
-        outcome = Outcome(
-            *(request.id, state, result.reason, request.tries, request.role, request.depth),
-            latest=answer.id if answer else None,
-            capture=answer.id if answer and answer.good else None,
-            marks=current.marks if current else None,
-            gone=gone_after(answer, request.gone, was_captured=bool(request.capture)) if answer else request.gone,
-        )
+        outcome = _outcome(result, state, gone=request.gone)
+        if answer:
+            gone = gone_after(answer, request.gone, was_captured=request.capture is not None)
+            good, marks = answer.id if answer.good else None, current.marks if current else None
+            outcome = replace(outcome, latest=answer.id, capture=good, marks=marks, gone=gone)
+        batch.of_urls.append(result)
         batch.outcomes.append(outcome)
-        if current and current.location and result.response:
-            if request.role & Role.COOKIE or "set-cookie" in result.response.headers:
-                batch.cookie_targets.append(current.location)
-        elif current and request.role & Role.PAGE:
+        if current and current.location and (request.role & Role.COOKIE or result.sets_cookie):
+            batch.cookie_targets.append(current.location)
+        elif current and not current.location and request.role & Role.PAGE:
             batch.pages.append((current, outcome))
 
-    async def _file(self, withheld: bool) -> WarcFile:
+    async def _file(self, batch: Batch, withheld: bool) -> WarcFile:
         file, job = self._files.get(withheld), self._job
         if file is None or file.length >= job.settings.warc_size:
             now = self._clock.now().utc
@@ -206,11 +213,18 @@ class Recorder:
             file = self._files[withheld] = WarcFile(row.id, job.folder.path / row.path)
             info = warcinfo_record(file.path.name, _warcinfo(job.settings), now)
             file.add(Blob(len(info), info))
+        if file not in batch.files:
+            batch.files.append(file)
         return file
 
 
-def _is_withheld(marks: int) -> bool:
-    return bool(marks & Mark.WITHHELD)
+def _outcome(result: UrlResult, state: State, **changes: int | None) -> Outcome:
+    request = result.request
+    return Outcome(request.id, state, result.reason, request.tries, request.role, request.depth, **changes)
+
+
+def _is_withheld(answer: Capture | Contents) -> bool:
+    return bool(answer.marks & Mark.WITHHELD)
 
 
 def _validator(response: Response, name: str) -> str | None:

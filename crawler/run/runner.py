@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from crawler.clock import Clock
 from crawler.errors import StoreLostError, UsageError
-from crawler.gate.network import new_loop
+from crawler.gate import new_loop
 from crawler.model import Ending
 from crawler.run.admission import LinkChooser
 from crawler.run.feed import PageFeed

@@ -41,12 +41,11 @@ class Share:
 
 class Scheduler:
     def __init__(self, settings: Settings) -> None:
-        self.hosts: dict[str, Host] = {}
+        self.by_name: dict[str, Host] = {}
         self.outage = Outage()
         self.workers = 1  # processes that divide each server's limit among them
         self.changed: set[Host] = set()  # since `take_changed`
         self.has_new_pause = False  # the same
-        self.used_copies: list[str] = []  # origins whose robots.txt has now earned a request, for whoever saves that
         self._settings = settings
         self._width = max(SHARED_HOSTS, settings.per_host)
         self._shares: dict[str, Share] = {}
@@ -62,7 +61,7 @@ class Scheduler:
         self._last_run_end = min(now.as_mono(ended), now.mono, now.mono + 1 - self._settings.delay)
 
     def add(self, host: Host) -> None:
-        self.hosts[host.name] = host
+        self.by_name[host.name] = host
 
     def activate(self, host: Host, now: Now) -> None:
         self._move(host, Event.CLAIM_SAVED)
@@ -80,7 +79,7 @@ class Scheduler:
 
     def remove(self, host: Host) -> None:
         self._move(host, Event.RELEASED)
-        del self.hosts[host.name]
+        del self.by_name[host.name]
         self._entries.pop(host, None)
         self.changed.discard(host)
 
@@ -187,7 +186,6 @@ class Scheduler:
             origin.queue.popleft()
             if origin.robots.unused:
                 origin.robots = replace(origin.robots, unused=False)
-                self.used_copies.append(origin.name)
         return turn
 
     def _share(self, key: str) -> Share:

@@ -1,14 +1,15 @@
 """The `warcs` and `captures` tables, and reading a capture back from its file."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 
 from msgspec import Struct
 
 from crawler.model import Capture, Response
-from crawler.store.protocol import Id, Store, columns
+from crawler.store.protocol import AMONG, Store, columns, ids
 from crawler.warc.blobs import Spool
+from crawler.warc.files import WarcFile
 from crawler.warc.places import file_and_offset
 from crawler.warc.read import Record, read_record
 
@@ -36,23 +37,18 @@ async def add_warc(store: Store, run: int, path_pattern: str) -> WarcRow:
     return row
 
 
-async def add(store: Store, captures: Sequence[Capture], warcs: Sequence[WarcRow]) -> None:
+async def add(store: Store, captures: list[Capture], renewed: list[Validators], files: list[WarcFile]) -> None:
+    """`renewed` has the validators that 304s brought for the captures that they confirm."""
     await store.execute(f"INSERT INTO captures ({columns(Capture)}) SELECT * FROM batch", batch=captures)
+    validators = "etag = batch.etag, last_modified = batch.last_modified"
+    await store.execute(f"UPDATE captures SET {validators} FROM batch WHERE captures.id = batch.id", batch=renewed)
+    warcs = [WarcRow(file.number, "", file.length) for file in files]
     await store.execute("UPDATE warcs SET length = batch.length FROM batch WHERE warcs.id = batch.id", batch=warcs)
 
 
 async def by_id(store: Store, capture_ids: Iterable[int]) -> dict[int, Capture]:
-    sql = f"SELECT {columns(Capture)} FROM captures WHERE id IN (SELECT id FROM batch)"
-    return {capture.id: capture for capture in await store.fetch(Capture, sql, batch=[*map(Id, capture_ids)])}
-
-
-async def renew(store: Store, validators: Sequence[Validators]) -> None:
-    """A 304 may bring new ones for the capture that it confirms."""
-    await store.execute(
-        """UPDATE captures SET etag = batch.etag, last_modified = batch.last_modified
-        FROM batch WHERE captures.id = batch.id""",
-        batch=validators,
-    )
+    sql = f"SELECT {columns(Capture)} FROM captures WHERE id {AMONG}"
+    return {capture.id: capture for capture in await store.fetch(Capture, sql, batch=ids(capture_ids))}
 
 
 async def recent(store: Store, limit: int) -> list[Capture]:
@@ -67,7 +63,7 @@ class Archive:
 
     def __init__(self, folder: Path, warcs: Iterable[WarcRow]) -> None:
         self.warcs = {row.id: row for row in warcs}
-        self._paths = {number: folder / row.path for number, row in self.warcs.items()}
+        self.paths = {number: folder / row.path for number, row in self.warcs.items()}
 
     def open(self, capture: Capture) -> Record:
         """A revisit comes with the payload that it refers to, and a 304, whose record has no head, with that too."""
@@ -82,17 +78,12 @@ class Archive:
         record, body = self.open(capture), Spool(spool_folder)
         while body.size <= limit and (chunk := next(record.payload, None)):
             body.write(chunk)
-        address = record.fields.get("warc-ip-address")
-        return Response(
-            capture.url, capture.status, b"", record.head, record.headers, body.finish(), address, capture.at, 0, 0
-        )
-
-    def path(self, number: int) -> Path:
-        return self._paths[number]
+        head, address = (record.head, record.headers), record.fields.get("warc-ip-address")
+        return Response(capture.url, capture.status, b"", *head, body.finish(), address, capture.at, 0, 0)
 
     def _record(self, capture_id: int, length: int | None) -> Record:
         number, offset = file_and_offset(capture_id)
-        return read_record(self._paths[number], offset, length or self.warcs[number].length - offset)
+        return read_record(self.paths[number], offset, length or self.warcs[number].length - offset)
 
 
 async def archive_of(store: Store, folder: Path) -> Archive:

@@ -6,16 +6,18 @@ from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager, closing, contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from crawler.errors import JobError, UsageError
 from crawler.files import replacing
 from crawler.inputs.config import read_config
 from crawler.settings import OPTIONS, Settings
-from crawler.store.protocol import Database, Reader, Store
+from crawler.store.protocol import Reader, Store
 from crawler.store.schema import FORMAT
-from crawler.store.sqlite.database import SqliteDatabase
-from crawler.store.sqlite.reader import job_errors
+from crawler.store.sqlite.database import SqliteDatabase, job_errors
+
+if TYPE_CHECKING:
+    from crawler.store.postgres.database import PostgresDatabase
 
 WARC_FOLDER, WITHHELD_FOLDER = "warc", "withheld"
 
@@ -36,7 +38,7 @@ class JobFolder:
         self._store = store
 
     @cached_property
-    def _state(self) -> Database:
+    def _state(self) -> "SqliteDatabase | PostgresDatabase":
         if not self._store and not self.store_file.exists():
             return SqliteDatabase(self.database)
         if self.database.exists():

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from msgspec import Struct
 
 from crawler.model import HostRecord, Robots
-from crawler.store.protocol import Name, Store, columns
+from crawler.store.protocol import AMONG, Store, columns, names
 from crawler.store.seeds import UNPLANTED
 from crawler.store.urls import OUR_REREADS
 from crawler.urls import domain_of, host_of
@@ -29,10 +29,8 @@ def _assigning(row: type[Struct]) -> str:
 
 
 async def add_origins(store: Store, origins: Iterable[str]) -> None:
-    await store.execute(
-        "INSERT INTO origins (origin, host, domain) SELECT * FROM batch WHERE TRUE ON CONFLICT DO NOTHING",
-        batch=[_place(origin, host_of(origin)) for origin in origins],
-    )
+    sql = "INSERT INTO origins (origin, host, domain) SELECT * FROM batch WHERE TRUE ON CONFLICT DO NOTHING"
+    await store.execute(sql, batch=[_place(origin, host_of(origin)) for origin in origins])
 
 
 async def wake(store: Store, hosts: Iterable[str], now: float) -> None:
@@ -52,40 +50,28 @@ _DUE = "FROM hosts WHERE owner IS NULL AND due_at IS NOT NULL AND ours(domain)"
 
 async def claim(store: Store, run: int, due_by: float, limit: int) -> list[HostRecord]:
     """Take the hosts that are due first."""
-    records = await store.fetch(
-        HostRecord, f"SELECT {columns(HostRecord)} {_DUE} AND due_at <= $1 ORDER BY due_at LIMIT $2", due_by, limit
-    )
-    await store.execute(
-        "UPDATE hosts SET owner = $1 WHERE host IN (SELECT name FROM batch)",
-        run,
-        batch=[Name(record.host) for record in records],
-    )
+    due = f"SELECT {columns(HostRecord)} {_DUE} AND due_at <= $1 ORDER BY due_at LIMIT $2"
+    records = await store.fetch(HostRecord, due, due_by, limit)
+    await store.execute(f"UPDATE hosts SET owner = $1 WHERE host {AMONG}", run, batch=names(r.host for r in records))
     return records
 
 
 async def save(store: Store, records: Sequence[HostRecord], owner: int | None) -> None:
     """With no owner, the hosts leave memory."""
-    await store.execute(
-        f"UPDATE hosts SET owner = $1, {_assigning(HostRecord)} FROM batch WHERE hosts.host = batch.host",
-        owner,
-        batch=records,
-    )
+    sql = f"UPDATE hosts SET owner = $1, {_assigning(HostRecord)} FROM batch WHERE hosts.host = batch.host"
+    await store.execute(sql, owner, batch=records)
 
 
-async def save_robots(store: Store, copies: Sequence[Robots]) -> None:
+async def save_robots(store: Store, copies: Sequence[Robots], *, used: Iterable[str]) -> None:
+    """The old copies of the origins in `used` have earned their request."""
+    await store.execute(f"UPDATE origins SET unused = FALSE WHERE unused AND origin {AMONG}", batch=names(used))
     await add_origins(store, [copy.origin for copy in copies])
-    await store.execute(
-        f"""UPDATE origins SET redirect_host = NULL, redirect_domain = NULL, {_assigning(Robots)}
-        FROM batch WHERE origins.origin = batch.origin""",
-        batch=copies,
-    )
-    await store.execute(
-        """UPDATE origins SET redirect_host = batch.host, redirect_domain = batch.domain
-        FROM batch WHERE origins.origin = batch.origin""",
-        batch=[_place(copy.origin, host_of(copy.redirect)) for copy in copies if copy.redirect],
-    )
-    theirs = [Name(copy.origin) for copy in copies if not store.cluster.is_ours(host_of(copy.redirect or copy.origin))]
-    await store.execute("UPDATE origins SET news = TRUE WHERE origin IN (SELECT name FROM batch)", batch=theirs)
+    update = "UPDATE origins SET {} FROM batch WHERE origins.origin = batch.origin".format
+    await store.execute(update(f"redirect_host = NULL, redirect_domain = NULL, {_assigning(Robots)}"), batch=copies)
+    targets = [_place(copy.origin, host_of(copy.redirect)) for copy in copies if copy.redirect]
+    await store.execute(update("redirect_host = batch.host, redirect_domain = batch.domain"), batch=targets)
+    theirs = (copy.origin for copy in copies if not store.cluster.is_ours(host_of(copy.redirect or copy.origin)))
+    await store.execute(f"UPDATE origins SET news = TRUE WHERE origin {AMONG}", batch=names(theirs))
 
 
 # News of a copy is for whoever has to act next: the target of its redirect, or else its own origin.
@@ -96,28 +82,15 @@ async def take_news(store: Store) -> list[Robots]:
     """Copies of robots.txt that another process has changed."""
     await store.execute(f"UPDATE origins SET news = TRUE WHERE {_OUR_NEWS}")  # locks them against further change
     news = await store.fetch(Robots, f"SELECT {columns(Robots)} FROM origins WHERE {_OUR_NEWS}")
-    await store.execute(
-        "UPDATE origins SET news = FALSE WHERE origin IN (SELECT name FROM batch)",
-        batch=[Name(copy.origin) for copy in news],
-    )
+    await store.execute(f"UPDATE origins SET news = FALSE WHERE origin {AMONG}", batch=names(n.origin for n in news))
     return news
-
-
-async def mark_used(store: Store, origins: Iterable[str]) -> None:
-    await store.execute(
-        "UPDATE origins SET unused = FALSE WHERE origin IN (SELECT name FROM batch)",
-        batch=[Name(origin) for origin in origins],
-    )
 
 
 async def robots_of(store: Store, hosts: Iterable[str]) -> list[Robots]:
     """The copies of these hosts' origins, and those whose redirects lead to these hosts."""
-    return await store.fetch(
-        Robots,
-        f"""SELECT {columns(Robots)} FROM origins WHERE host IN (SELECT name FROM batch)
-        UNION ALL SELECT {columns(Robots)} FROM origins WHERE redirect_host IN (SELECT name FROM batch)""",
-        batch=[Name(host) for host in hosts],
-    )
+    copies = f"SELECT {columns(Robots)} FROM origins WHERE"
+    sql = f"{copies} host {AMONG} UNION ALL {copies} redirect_host {AMONG}"
+    return await store.fetch(Robots, sql, batch=names(hosts))
 
 
 class Outlook(Struct, frozen=True, array_like=True):
@@ -154,11 +127,8 @@ async def revive(store: Store, now: float, *, every_host: bool = False) -> None:
 
 async def shift_clocks(store: Store, seconds: float) -> None:
     """The system's clock has jumped, so what was saved before is out by as much."""
-    await store.execute(
-        """UPDATE hosts SET last_end = last_end + $1, paused_until = paused_until + $1
-        WHERE last_end > 0 AND ours(domain)""",
-        seconds,
-    )
+    shifted = "last_end = last_end + $1, paused_until = paused_until + $1"
+    await store.execute(f"UPDATE hosts SET {shifted} WHERE last_end > 0 AND ours(domain)", seconds)
 
 
 async def keep_only_requisites(store: Store, requisite_rank: int) -> None:

@@ -5,7 +5,7 @@ from msgspec import Struct
 from crawler.model import LINK_REFUSALS
 from crawler.store import meta
 from crawler.store.bad_pass import find_doubted
-from crawler.store.protocol import Name, Store, columns
+from crawler.store.protocol import AMONG, Store, columns, names
 from crawler.store.seeds import UNPLANTED
 from crawler.store.urls import BACK_OF_QUEUE, listed
 
@@ -32,7 +32,7 @@ class RunRow(Struct, array_like=True):
 LAST_PASS = f"SELECT {columns(Pass)} FROM passes ORDER BY number DESC LIMIT 1"
 
 # Starting these from the top in each pass would keep them from ever reaching the end of their queue.
-_STILL_AT_WORK = """SELECT origin FROM tallies JOIN origins USING (origin) JOIN hosts USING (host)
+_AT_WORK = """SELECT origin FROM tallies JOIN origins USING (origin) JOIN hosts USING (host)
     WHERE state = 'queued' AND urls > 0 AND due_at IS NOT NULL"""
 
 
@@ -45,28 +45,20 @@ async def begin_pass(store: Store, number: int, now: float) -> None:
 
     Origins that are still waiting for a turn go on where they were.
     """
-    doubted = [*map(Name, await find_doubted(store))]
-    await store.execute(
-        """UPDATE captures SET good = FALSE WHERE pass_number = $1
-        AND url_id IN (SELECT id FROM urls WHERE origin IN (SELECT name FROM batch))""",
-        number - 1,
-        batch=doubted,
-    )
-    await store.execute(
-        """UPDATE urls SET capture = previous, gone = NULLIF(gone, $1) WHERE origin IN (SELECT name FROM batch)""",
-        number - 1,
-        batch=doubted,
-    )
-    await store.execute(
-        f"UPDATE urls SET previous = capture WHERE origin IN ({_STILL_AT_WORK}) AND capture IS NOT NULL"
-    )
+    doubted, of_doubted = names(await find_doubted(store)), f"SELECT id FROM urls WHERE origin {AMONG}"
+    for undo in [
+        f"UPDATE captures SET good = FALSE WHERE pass_number = $1 AND url_id IN ({of_doubted})",
+        f"UPDATE urls SET capture = previous, gone = NULLIF(gone, $1) WHERE origin {AMONG}",
+    ]:
+        await store.execute(undo, number - 1, batch=doubted)
+    await store.execute(f"UPDATE urls SET previous = capture WHERE origin IN ({_AT_WORK}) AND capture IS NOT NULL")
     await store.execute(
         f"""UPDATE urls SET previous = capture,
             state = 'queued', reason = NULL, tries = 0, returned = FALSE, rank = rank % {BACK_OF_QUEUE}
-        WHERE state NOT IN {listed(LINK_REFUSALS)} AND origin NOT IN ({_STILL_AT_WORK})"""
+        WHERE state NOT IN {listed(LINK_REFUSALS)} AND origin NOT IN ({_AT_WORK})"""
     )
     await store.execute("UPDATE hosts SET pages = 0, failures = 0, pauses = 0 WHERE due_at IS NULL")
-    await store.execute(f"UPDATE origins SET unused = FALSE WHERE unused AND origin NOT IN ({_STILL_AT_WORK})")
+    await store.execute(f"UPDATE origins SET unused = FALSE WHERE unused AND origin NOT IN ({_AT_WORK})")
     await store.execute("INSERT INTO passes (number, started_at) VALUES ($1, $2)", number, now)
 
 
@@ -100,26 +92,18 @@ async def begin_run(store: Store, pass_number: int, now: float, session: int | N
     """Without a session to go on with, it joins that of the runs under way, or starts one."""
     session = session or await store.value("SELECT min(session) FROM runs WHERE ended_at IS NULL")
     session = session or 1 + (await store.value("SELECT max(session) FROM runs") or 0)
-    run = await store.value(
-        "INSERT INTO runs (pass_number, session, started_at) VALUES ($1, $2, $3) RETURNING id",
-        *(pass_number, session, now),
-    )
+    insert = "INSERT INTO runs (pass_number, session, started_at) VALUES ($1, $2, $3) RETURNING id"
+    run = await store.value(insert, pass_number, session, now)
     await store.cluster.join(run)
     return RunRow(run, pass_number, session, now)
 
 
-async def last_ending(store: Store) -> str | None:
-    ending: str | None = await store.value("SELECT ending FROM runs ORDER BY id DESC LIMIT 1")
-    return ending
-
-
-async def last_end(store: Store) -> float | None:
-    ended: float | None = await store.value("SELECT max(ended_at) FROM runs")
-    return ended
+async def last_end(store: Store) -> tuple[float | None, str | None]:
+    """When a run last ended, and how the newest did."""
+    sql = "SELECT max(ended_at), (SELECT ending FROM runs ORDER BY id DESC LIMIT 1) FROM runs"
+    return (await store.fetch(tuple[float | None, str | None], sql))[0]
 
 
 async def save_run(store: Store, run: RunRow) -> None:
-    await store.execute(
-        "UPDATE runs SET ended_at = $2, ending = $3, responses = $4, pages = $5, bytes = $6 WHERE id = $1",
-        *(run.id, run.ended_at, run.ending, run.responses, run.pages, run.bytes),
-    )
+    sql = "UPDATE runs SET ended_at = $2, ending = $3, responses = $4, pages = $5, bytes = $6 WHERE id = $1"
+    await store.execute(sql, run.id, run.ended_at, run.ending, run.responses, run.pages, run.bytes)

@@ -1,6 +1,6 @@
 """What runs and views need from a database."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import Any, Generic, Protocol, TypeVar
@@ -11,18 +11,25 @@ from crawler.model import Request
 from crawler.store.cluster import Cluster
 
 T = TypeVar("T")  # a tuple type, or a Struct with `array_like=True`
+Rows = Sequence[Struct] | None
+AMONG = "IN (SELECT value FROM batch)"
 
 
-class Name(Struct, frozen=True, array_like=True, gc=False):
-    """A batch row of one text."""
-
-    name: str
+class _Name(Struct, frozen=True, array_like=True, gc=False):
+    value: str
 
 
-class Id(Struct, frozen=True, array_like=True, gc=False):
-    """A batch row of one number."""
+class _Id(Struct, frozen=True, array_like=True, gc=False):
+    value: int
 
-    id: int
+
+def names(values: Iterable[str]) -> list[Struct]:
+    """A batch of single texts, for `column {AMONG}`. `ids` is the same for numbers."""
+    return [*map(_Name, values)]
+
+
+def ids(values: Iterable[int]) -> list[Struct]:
+    return [*map(_Id, values)]
 
 
 class Store(Protocol):
@@ -33,12 +40,10 @@ class Store(Protocol):
 
     def transaction(self) -> AbstractAsyncContextManager[None]: ...
 
-    async def execute(self, sql: str, *parameters: Any, batch: Sequence[Struct] | None = None) -> None:
+    async def execute(self, sql: str, *parameters: Any, batch: Rows = None) -> None:
         """Does nothing for an empty batch. In a transaction, its error may be raised by a later call."""
 
-    async def fetch(
-        self, row: type[T], sql: str, *parameters: Any, batch: Sequence[Struct] | None = None
-    ) -> list[T]: ...
+    async def fetch(self, row: type[T], sql: str, *parameters: Any, batch: Rows = None) -> list[T]: ...
 
     async def value(self, sql: str, *parameters: Any) -> Any:
         """The first column of the first row, or None."""
@@ -79,20 +84,6 @@ class Query(Generic[T]):
 
     def first(self, reader: Reader, *parameters: Any) -> T | None:
         return next(self(reader, *parameters), None)
-
-
-class Database(Protocol):
-    """Where a job's state is. As text, it is a name fit for a message."""
-
-    def has_tables(self) -> bool: ...
-
-    def has_workers(self) -> bool:
-        """Whether any process is at work that does not hold the job folder's lock."""
-
-    def reader(self) -> Reader: ...
-
-    async def open_store(self) -> Store:
-        """Creates the tables if they are not there."""
 
 
 def columns(row: type[Struct], table: str = "") -> str:

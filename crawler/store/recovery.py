@@ -3,7 +3,6 @@
 import shutil
 from collections.abc import Callable
 
-from crawler.model import State
 from crawler.store.captures import WarcRow
 from crawler.store.folder import JobFolder
 from crawler.store.protocol import Store, columns
@@ -44,19 +43,14 @@ async def mend_warcs(job: JobFolder, store: Store, say: Callable[[str], None], *
 async def _forget_captures(store: Store, row: WarcRow, size: int) -> tuple[int, int]:
     """Returns the length of what is still whole, and the number of URLs that lost their capture."""
     start = place(row.id, 0)
-    end = await store.value(
-        "SELECT max(id + length) FROM captures WHERE id >= $1 AND id < $2 AND id + length <= $2",
-        start,
-        start + size,
-    )
+    whole = "SELECT max(id + length) FROM captures WHERE id >= $1 AND id < $2 AND id + length <= $2"
+    end = await store.value(whole, start, start + size)
     span = (end or start, start + FILE_SPAN)
     await store.execute(f"UPDATE urls SET previous = NULL WHERE previous IN ({_LOST})", *span)
     await store.execute(f"UPDATE urls SET latest = NULL WHERE latest IN ({_LOST})", *span)
     count = await store.value(f"SELECT count(*) FROM urls WHERE capture IN ({_LOST})", *span)
-    await store.execute(
-        f"UPDATE urls SET capture = previous, state = '{State.QUEUED}', reason = NULL WHERE capture IN ({_LOST})",
-        *span,
-    )
+    requeue = "capture = previous, state = 'queued', reason = NULL"
+    await store.execute(f"UPDATE urls SET {requeue} WHERE capture IN ({_LOST})", *span)
     await store.execute(f"DELETE FROM captures WHERE id IN ({_LOST})", *span)
     await store.execute("UPDATE warcs SET length = $1 WHERE id = $2", span[0] - start, row.id)
     return span[0] - start, count

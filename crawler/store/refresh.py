@@ -5,8 +5,7 @@ from msgspec import Struct
 from crawler.errors import UsageError
 from crawler.model import State
 from crawler.store import hosts, passes
-from crawler.store.folder import JobFolder
-from crawler.store.protocol import Id, Name, Store
+from crawler.store.protocol import AMONG, Store, ids, names
 from crawler.store.urls import listed
 
 _RULED_OUT = listed([State.DISALLOWED, State.OPTED_OUT])
@@ -18,31 +17,19 @@ class Refreshed(Struct, frozen=True):
     requeued: int  # URLs that the old rules had ruled out
 
 
-async def refresh_robots(folder: JobFolder, host: str, now: float) -> Refreshed:
-    folder.require()
-    async with folder.in_transaction() as store:
-        return await _refresh(store, host, now)
-
-
-async def _refresh(store: Store, host: str, now: float) -> Refreshed:
-    origins = await store.fetch(Name, "SELECT origin FROM origins WHERE host = $1 ORDER BY origin", host)
-    if not origins:
+async def refresh_robots(store: Store, host: str, now: float) -> Refreshed:
+    found = await store.fetch(tuple[str], "SELECT origin FROM origins WHERE host = $1 ORDER BY origin", host)
+    if not (origins := [origin for (origin,) in found]):
         raise UsageError(f"The job knows no host {host}. `crawler status JOB --hosts all` lists those that it does.")
     # The search comes before the first write, so that it does not hold up a crawl's commits.
-    ruled_out = await store.fetch(
-        Id, f"SELECT id FROM urls WHERE state IN {_RULED_OUT} AND origin IN (SELECT name FROM batch)", batch=origins
-    )
+    search = f"SELECT id FROM urls WHERE state IN {_RULED_OUT} AND origin {AMONG}"
+    ruled_out = ids(each for (each,) in await store.fetch(tuple[int], search, batch=names(origins)))
     # The old text stays: its pace still governs the request for the new one.
-    await store.execute(
-        """UPDATE origins SET fetched_at = 0, ask_at = 0, unused = FALSE, failures = 0, news = TRUE
-        WHERE host = $1""",
-        host,
-    )
-    await store.execute(
-        "UPDATE urls SET state = 'queued', reason = NULL WHERE id IN (SELECT id FROM batch)", batch=ruled_out
-    )
+    expired = "fetched_at = 0, ask_at = 0, unused = FALSE, failures = 0, news = TRUE"
+    await store.execute(f"UPDATE origins SET {expired} WHERE host = $1", host)
+    await store.execute(f"UPDATE urls SET state = 'queued', reason = NULL WHERE id {AMONG}", batch=ruled_out)
     await store.execute("UPDATE hosts SET aside = FALSE WHERE host = $1 AND owner IS NULL", host)
     await hosts.wake(store, [host], now)
     if ruled_out and (last := await passes.last_pass(store)):
         await passes.reopen(store, last.number)
-    return Refreshed(host, [origin.name for origin in origins], len(ruled_out))
+    return Refreshed(host, origins, len(ruled_out))

@@ -11,7 +11,7 @@ from msgspec import Struct
 from crawler.content.scope import prefix_of
 from crawler.model import Seed
 from crawler.store import meta
-from crawler.store.protocol import Name, Store, columns
+from crawler.store.protocol import AMONG, Store, columns, names
 from crawler.urls import domain_of, host_of, origin_of
 
 _AT_ONCE = 20_000
@@ -40,19 +40,8 @@ def _row(seed: Seed, typed: bool) -> SeedRow:
     host = seed.url and host_of(seed.url)
     domain, prefix = host and domain_of(host), seed.url and prefix_of(seed.url)
     cells = json.dumps(seed.columns, ensure_ascii=False) if seed.columns else None
-    return SeedRow(
-        seed.url,
-        domain,
-        host,
-        prefix,
-        typed,
-        seed.bare,
-        seed.text,
-        seed.source,
-        seed.line,
-        cells,
-        seed.problem,
-    )
+    place = seed.url, domain, host, prefix
+    return SeedRow(*place, typed, seed.bare, seed.text, seed.source, seed.line, cells, seed.problem)
 
 
 async def add(store: Store, seeds: Iterable[Seed], *, typed: bool) -> None:
@@ -114,9 +103,6 @@ async def up_to_two_origins(store: Store) -> list[str]:
 
 async def in_domains(store: Store, domains: Iterable[str]) -> list[tuple[str, str, str | None, bool]]:
     """Domain, host, prefix and whether typed, for each seed; then the same, with no prefix, for each host."""
-    return await store.fetch(
-        tuple[str, str, str | None, bool],
-        """SELECT DISTINCT domain, host, prefix, typed FROM seeds WHERE domain IN (SELECT name FROM batch)
-        UNION ALL SELECT domain, host, NULL, FALSE FROM hosts WHERE domain IN (SELECT name FROM batch)""",
-        batch=[Name(domain) for domain in domains],
-    )
+    sql = f"""SELECT DISTINCT domain, host, prefix, typed FROM seeds WHERE domain {AMONG}
+        UNION ALL SELECT domain, host, NULL, FALSE FROM hosts WHERE domain {AMONG}"""
+    return await store.fetch(tuple[str, str, str | None, bool], sql, batch=names(domains))

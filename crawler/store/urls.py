@@ -8,7 +8,7 @@ from itertools import accumulate
 
 from crawler.model import LINK_REFUSALS, Capture, Link, Outcome, Request, Role, State
 from crawler.store import captures
-from crawler.store.protocol import Name, Store, columns
+from crawler.store.protocol import AMONG, Store, columns, ids, names
 
 # A queue runs in order of rank. Requisites come first, so that pages are whole early.
 REQUISITE_RANK = 0
@@ -57,6 +57,11 @@ _FINISH = f"""
             AND (urls.role <> batch.role OR ($1 AND urls.depth < batch.depth)))
     FROM batch WHERE urls.id = batch.id"""
 
+OUR_REREADS = "urls.reread AND EXISTS (SELECT 1 FROM origins WHERE origins.origin = urls.origin AND ours(domain))"
+_FINISH_REREAD = f"""UPDATE urls SET reread = FALSE, marks = urls.marks | batch.marks FROM batch
+    WHERE (urls.id, urls.role, urls.depth, urls.capture) = (batch.id, batch.role, batch.depth, batch.capture)
+        AND {OUR_REREADS}"""
+
 
 async def add(store: Store, links: Sequence[Link], *, depth_matters: bool) -> None:
     """Each URL may appear once. A better route to a captured URL marks it for reading again."""
@@ -66,42 +71,27 @@ async def add(store: Store, links: Sequence[Link], *, depth_matters: bool) -> No
 
 async def ask_again(store: Store, urls: Iterable[str]) -> None:
     """Queue redirects again, once in a pass, now that there is a cookie to show."""
-    await store.execute(
-        f"""UPDATE urls SET state = 'queued', returned = TRUE
-        WHERE url IN (SELECT name FROM batch) AND state = '{State.REDIRECTED}' AND NOT returned""",
-        batch=[Name(url) for url in urls],
-    )
+    redirects = f"url {AMONG} AND state = '{State.REDIRECTED}' AND NOT returned"
+    await store.execute(f"UPDATE urls SET state = 'queued', returned = TRUE WHERE {redirects}", batch=names(urls))
 
 
-async def finish(store: Store, outcomes: Sequence[Outcome], *, depth_matters: bool) -> None:
-    """A better route may have turned up while the URL was in flight, which marks it as `add` does."""
+async def finish(store: Store, outcomes: list[Outcome], rereads: list[Outcome], *, depth_matters: bool) -> None:
+    """A better route may have turned up while the URL was being fetched or read, which marks it as `add` does."""
     await store.execute(_FINISH, depth_matters, batch=outcomes)
+    await store.execute(_FINISH_REREAD, batch=rereads)
 
 
-OUR_REREADS = "urls.reread AND EXISTS (SELECT 1 FROM origins WHERE origins.origin = urls.origin AND ours(domain))"
-
-
-async def next_rereads(store: Store) -> list[tuple[Request, Capture | None]]:
+async def next_rereads(store: Store) -> list[tuple[Request, Capture]]:
     """Some URLs whose captures are to be read again."""
-    requests = await store.fetch(
-        Request,
-        f"""SELECT {REQUEST_COLUMNS} FROM urls LEFT JOIN captures ON captures.id = urls.capture
-        WHERE {OUR_REREADS} ORDER BY urls.id LIMIT {_REREAD_ROWS}""",
-    )
+    sql = f"""SELECT {REQUEST_COLUMNS} FROM urls LEFT JOIN captures ON captures.id = urls.capture
+        WHERE {OUR_REREADS} ORDER BY urls.id LIMIT {_REREAD_ROWS}"""
+    requests = await store.fetch(Request, sql)
     by_id = await captures.by_id(store, [request.capture for request in requests if request.capture])
-    found = [(request, by_id.get(request.capture or 0)) for request in requests]
-    sizes = accumulate((capture.size if capture else 0 for _, capture in found), initial=0)
+    lost = ids(request.id for request in requests if request.capture not in by_id)
+    await store.execute(f"UPDATE urls SET reread = FALSE WHERE id {AMONG}", batch=lost)
+    found = [(request, by_id[request.capture]) for request in requests if request.capture in by_id]
+    sizes = accumulate((capture.size for _, capture in found), initial=0)
     return [each for each, before in zip(found, sizes, strict=False) if before < _REREAD_BYTES]
-
-
-async def finish_rereads(store: Store, outcomes: Sequence[Outcome]) -> None:
-    """A URL that has since gained a better route or a newer capture stays marked."""
-    await store.execute(
-        f"""UPDATE urls SET reread = FALSE, marks = urls.marks | COALESCE(batch.marks, 0) FROM batch
-        WHERE urls.id = batch.id AND urls.role = batch.role AND urls.depth = batch.depth
-            AND COALESCE(urls.capture, 0) = COALESCE(batch.capture, 0) AND {OUR_REREADS}""",
-        batch=outcomes,
-    )
 
 
 async def reconsider(store: Store, states: Iterable[State]) -> None:

@@ -11,7 +11,7 @@ from crawler.warc.blobs import chunks_of
 from crawler.warc.places import place
 
 
-@dataclass
+@dataclass(eq=False)
 class WarcFile:
     """A file that this run writes. `add` says at once where a record will be; `flush` puts it there."""
 
@@ -44,6 +44,11 @@ class WarcFile:
             raise OSError(error.errno, error.strerror, str(self.path)) from error
         if start == 0:
             _sync_folder(self.path.parent)
+
+
+def flush(files: list[WarcFile]) -> None:
+    for file in files:
+        file.flush()
 
 
 def _sync_folder(folder: Path) -> None:

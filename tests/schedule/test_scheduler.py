@@ -105,10 +105,10 @@ class Model:
 def scheduler_for(origins, settings):
     scheduler, now, ids = Scheduler(settings), Now(0, START), itertools.count(1)
     for origin in origins:
-        if origin.host not in scheduler.hosts:
+        if origin.host not in scheduler.by_name:
             scheduler.add(Host(HostRecord(origin.host), settings, now))
-            scheduler.activate(scheduler.hosts[origin.host], now)
-        host = scheduler.hosts[origin.host]
+            scheduler.activate(scheduler.by_name[origin.host], now)
+        host = scheduler.by_name[origin.host]
         host.learn(Robots(origin.name, origin.text, 200, math.inf), RobotsTxt(origin.text).for_agent("bot"))
         site = host.origin(origin.name)
         site.addresses, site.addresses_until = (origin.server,), math.inf

@@ -20,8 +20,8 @@ class SkippingClock(Clock):
         """Set the wall clock, as in `2030-01-01 05:00`."""
         self.utc_offset += timegm(time.strptime(text, "%Y-%m-%d %H:%M")) - self.now().utc
 
-    async def sleep(self, seconds, wake_up):
+    async def sleep(self, seconds, wake_up, real_seconds=0.01):
         if self.is_idle() and not wake_up.is_set():
             self.skipped += max(seconds, 0)
             seconds = 0
-        await nap(min(seconds, 0.01), wake_up)
+        await nap(min(seconds, real_seconds, 0.01), wake_up)

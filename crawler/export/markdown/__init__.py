@@ -22,7 +22,7 @@ from crawler.export.pages import Page, pages_of
 from crawler.model import Exported
 from crawler.store import queries
 from crawler.store.catalog import Catalog
-from crawler.store.sqlite.reader import job_errors
+from crawler.store.sqlite.database import job_errors
 from crawler.units import show_count
 from crawler.urls import folder_of
 

@@ -4,13 +4,12 @@ import hashlib
 import os
 import time
 from collections.abc import Iterator
-from contextlib import closing
 from pathlib import Path
 
 from crawler.errors import UsageError
 from crawler.export.formats import ExportOptions
 from crawler.export.mirror.copier import Setup
-from crawler.export.mirror.copying import copy_rounds
+from crawler.export.mirror.copying import copy_files
 from crawler.export.mirror.disk import Disk
 from crawler.export.mirror.manifest import Manifest, open_manifest
 from crawler.export.mirror.notes import Notes
@@ -36,20 +35,15 @@ def write_mirror(job: Catalog, options: ExportOptions) -> Exported:
     root.mkdir(parents=True, exist_ok=True)
     manifest_path = job.folder.path / "site.db" if is_own else root / ".mirror.db"
     disk, notes, settings = Disk(str(root)), Notes(), job.settings
-    warcs = list(job.archive.warcs.values())
+    warcs = tuple(job.archive.warcs.values())
     setup = Setup(job.folder.path, warcs, root, manifest_path, settings.max_page_size, settings.max_file_size)
     with open_manifest(manifest_path, disk) as manifest:
         plan = FilePlan(job, manifest.database, notes)
         if not is_own:
             _refuse_to_overwrite(job, root, manifest, plan)
         disk.sweep()
-        processes = _others(settings.spare_cores, *manifest.commit_plan())
-        with closing(copy_rounds(manifest.rounds(), setup, manifest.database, processes)) as rounds:
-            for written in rounds:
-                manifest.record(written)
-                for file in written:
-                    if file.problem:
-                        notes.add("damaged", f"{file.path}: {file.problem}")
+        for file in copy_files(setup, manifest, _others(settings.spare_cores, *manifest.commit_plan())):
+            notes.add("damaged", f"{file.path}: {file.problem}")
         _write_front_page(settings.title, plan, manifest, disk)
         count, needing_server = manifest.finish()
     lines = notes.lines(root, needing_server)

@@ -30,7 +30,7 @@ class Setup(NamedTuple):
     """All that a process needs to take part."""
 
     job: Path
-    warcs: list[WarcRow]
+    warcs: tuple[WarcRow, ...]
     root: Path
     manifest: Path
     max_page_size: int

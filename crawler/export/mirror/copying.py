@@ -3,52 +3,58 @@
 import asyncio
 import sqlite3
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from contextlib import ExitStack, closing, suppress
-from functools import partial
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import closing, suppress
+from functools import cache, partial
 
 from crawler.export.mirror.copier import Copier, DueFile, Setup, Written
+from crawler.export.mirror.manifest import Manifest
 from crawler.pool import Child, Pool
 from crawler.tasks import LoopThread
 
 _AT_ONCE = 8  # files in one message; a child has two, so that it need not wait for the next
+Batches = deque[list[DueFile]]
 
 
-def copy_rounds(
-    rounds: Iterable[list[DueFile]], setup: Setup, manifest: sqlite3.Connection, processes: int
-) -> Generator[list[Written], None, None]:
-    """Each round is finished before the next begins."""
-    copy, pool = Copier(setup, manifest).copy, Pool[DueFile, Written](partial(_copy_in_child, setup), DueFile, Written)
-    if not processes:
-        yield from ([*map(copy, files)] for files in rounds)
-        return
-    with closing(LoopThread()) as thread, ExitStack() as stack:
-        stack.callback(lambda: thread.start(pool.close()).result())
-        children = [thread.start(pool.add_child()) for _ in range(processes)]
-        for files in rounds:
-            # Children work from the far end, so that each process stays within a folder and its links.
-            batches = deque(files[start : start + _AT_ONCE] for start in range(0, len(files), _AT_ONCE))
-            stack.callback(batches.clear)
-            shares = [
-                thread.start(_share(asyncio.wrap_future(child, loop=thread.loop), batches)) for child in 2 * children
-            ]
-            written = [copy(file) for batch in _drained(batches.popleft) for file in batch]
-            written += [each for share in shares for each in share.result()]
-            done = {each.path for each in written}
-            yield written + [copy(file) for file in files if file.path not in done]
+def copy_files(setup: Setup, manifest: Manifest, processes: int) -> list[Written]:
+    """Returns the files that could not be written."""
+    copy, pool = Copier(setup, manifest.database).copy, Pool(partial(_copy_in_child, setup), DueFile, Written)
+    batches, failed = Batches(), []
+    with closing(LoopThread()) as thread:
+        try:
+            starting = [thread.start(pool.add_child()) for _ in range(processes)]
+            for files in manifest.rounds():
+                batches += (files[start : start + _AT_ONCE] for start in range(0, len(files), _AT_ONCE))
+                shares = [thread.start(_share(child, batches)) for child in 2 * starting]
+                written = [copy(file) for batch in _drained(batches.popleft) for file in batch]
+                written += [each for share in shares for each in share.result()]
+                done = {each.path for each in written}
+                manifest.record(written := written + [copy(file) for file in files if file.path not in done])
+                failed += [each for each in written if each.problem]
+        finally:
+            batches.clear()
+            thread.start(pool.close()).result()
+    return failed
 
 
-async def _share(starting: "asyncio.Future[Child[DueFile, Written]]", batches: deque[list[DueFile]]) -> list[Written]:
-    child = await starting
+async def _share(starting: Future[Child[DueFile, Written]], batches: Batches) -> list[Written]:
+    """Children work from the far end, so that each process stays within a folder and its links."""
+    child = await asyncio.wrap_future(starting)
     return [each for batch in _drained(batches.pop) for each in await child.ask(batch) if each]
 
 
-def _drained(pop: Callable[[], list[DueFile]]) -> Iterator[Sequence[DueFile]]:
+def _drained(pop: Callable[[], list[DueFile]]) -> Iterator[list[DueFile]]:
     with suppress(IndexError):
         while True:
             yield pop()
 
 
-def _copy_in_child(setup: Setup) -> Callable[[DueFile], Written]:
+def _copy_in_child(setup: Setup, file: DueFile) -> Written:
+    return _copier(setup).copy(file)
+
+
+@cache
+def _copier(setup: Setup) -> Copier:
     # The exporting process holds the lock, and changes nothing that a child reads.
-    return Copier(setup, sqlite3.connect(f"{setup.manifest.absolute().as_uri()}?immutable=1", uri=True)).copy
+    return Copier(setup, sqlite3.connect(f"{setup.manifest.absolute().as_uri()}?immutable=1", uri=True))

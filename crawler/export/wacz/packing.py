@@ -55,7 +55,7 @@ class Packing:
         return self._offset(place(warc.id, warc.length))
 
     def chunks(self, warc: WarcRow) -> Iterator[bytes]:
-        path, base, done = self._job.archive.path(warc.id), place(warc.id, 0), 0
+        path, base, done = self._job.archive.paths[warc.id], place(warc.id, 0), 0
         sql = "SELECT start - ?1, stop - ?1, size, data, file FROM edits WHERE start BETWEEN ?1 AND ?2 ORDER BY start"
         for start, stop, *record in self._database.execute(sql, (base, base + warc.length)):
             yield from file_chunks(path, done, start - done)
@@ -71,7 +71,7 @@ class Packing:
     def _edits(self, warc: WarcRow) -> Iterator[tuple[int, int, int, int, bytes, str | None]]:
         # All that lies between two captures is the later one's request, and perhaps its overlong head.
         base = place(warc.id, 0)
-        stop, shift = base + _warcinfo_length(self._job.archive.path(warc.id)), 0
+        stop, shift = base + _warcinfo_length(self._job.archive.paths[warc.id]), 0
         for capture in queries.captures_in_span(self._job.reader, base, base + warc.length):
             start, stop = stop, capture.id + capture.length
             if self.leaves_out(capture.url):

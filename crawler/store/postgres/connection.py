@@ -1,7 +1,7 @@
 """Connect to PostgreSQL, run statements, and tell a passing fault from a lasting one."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
@@ -13,7 +13,7 @@ from msgspec import Struct
 from msgspec.structs import astuple
 
 from crawler.errors import JobError, StoreLostError, UsageError
-from crawler.store.protocol import T
+from crawler.store.protocol import Rows, T
 
 # By the class of SQLSTATE: connection, rolled back, no connection slot, shut down, idle for too long.
 _PASSING = ("08", "40", "53300", "57", "25P03")
@@ -70,17 +70,17 @@ class Session:
         with store_errors(self._address):
             await self._connection.execute(sql)
 
-    async def execute(self, sql: str, *parameters: Any, batch: Sequence[Struct] | None = None) -> None:
+    async def execute(self, sql: str, *parameters: Any, batch: Rows = None) -> None:
         await self._run(sql, parameters, batch)
 
-    async def fetch(self, row: type[T], sql: str, *parameters: Any, batch: Sequence[Struct] | None = None) -> list[T]:
+    async def fetch(self, row: type[T], sql: str, *parameters: Any, batch: Rows = None) -> list[T]:
         return [msgspec.convert(tuple(each), row, strict=False) for each in await self._run(sql, parameters, batch)]
 
     async def value(self, sql: str, *parameters: Any) -> Any:
         records = await self._run(sql, parameters, None)
         return records[0][0] if records else None
 
-    async def _run(self, sql: str, parameters: tuple[Any, ...], batch: Sequence[Struct] | None) -> list[Any]:
+    async def _run(self, sql: str, parameters: tuple[Any, ...], batch: Rows) -> list[Any]:
         if batch is not None and not batch:
             return []
         sql = typed(self._in_dialect(sql), parameters)

@@ -14,13 +14,12 @@ from typing import Any, Self, get_args
 
 import aiosqlite
 import msgspec
-from msgspec import Struct
 
 from crawler.model import Ending, Request
 from crawler.store.cluster import Cluster
-from crawler.store.protocol import Name, T
+from crawler.store.protocol import Rows, T, names
 from crawler.store.schema import FORMAT, TABLES
-from crawler.store.sqlite.reader import in_dialect, job_errors
+from crawler.store.sqlite.database import in_dialect, job_errors
 from crawler.store.urls import REQUEST_COLUMNS
 
 _COUNT_IN = """
@@ -48,7 +47,7 @@ _QUEUE_HEADS = f"""
     SELECT {REQUEST_COLUMNS} FROM batch
     CROSS JOIN urls ON urls.id IN (
         SELECT id FROM urls AS queued
-        WHERE queued.origin = batch.name AND state = 'queued' AND rank <= $2
+        WHERE queued.origin = batch.value AND state = 'queued' AND rank <= $2
             AND id NOT IN (SELECT value FROM json_each($3))
         ORDER BY rank, id LIMIT $1)
     LEFT JOIN captures ON captures.id = urls.capture"""
@@ -115,7 +114,7 @@ class SqliteStore:
         finally:
             self._is_in_transaction = self._has_begun = False
 
-    async def execute(self, sql: str, *parameters: Any, batch: Sequence[Struct] | None = None) -> None:
+    async def execute(self, sql: str, *parameters: Any, batch: Rows = None) -> None:
         """In a transaction, a small write travels with the next read or the commit."""
         if batch is not None and not batch:
             return
@@ -126,7 +125,7 @@ class SqliteStore:
         else:
             await self._run(*statement)
 
-    async def fetch(self, row: type[T], sql: str, *parameters: Any, batch: Sequence[Struct] | None = None) -> list[T]:
+    async def fetch(self, row: type[T], sql: str, *parameters: Any, batch: Rows = None) -> list[T]:
         if batch is not None and not batch:
             return []
         width = len(getattr(row, "__struct_fields__", ()) or get_args(row))
@@ -163,7 +162,7 @@ class SqliteStore:
 
     async def queue_heads(self, origins: list[str], held: list[int], limit: int, max_rank: int) -> list[Request]:
         requests = await self.fetch(
-            Request, _QUEUE_HEADS, limit, max_rank, msgspec.json.encode(held).decode(), batch=[*map(Name, origins)]
+            Request, _QUEUE_HEADS, limit, max_rank, msgspec.json.encode(held).decode(), batch=names(origins)
         )
         return sorted(requests, key=lambda request: (request.rank, request.id))
 
@@ -173,9 +172,7 @@ def _decoder(row: type) -> "msgspec.json.Decoder[Any]":
     return msgspec.json.Decoder(list[row], strict=False)  # type: ignore[valid-type]
 
 
-def _compose(
-    sql: str, width: int | None, parameters: tuple[Any, ...], batch: Sequence[Struct] | None
-) -> tuple[str, tuple[Any, ...]]:
+def _compose(sql: str, width: int | None, parameters: tuple[Any, ...], batch: Rows) -> tuple[str, tuple[Any, ...]]:
     if batch is None:
         return _statement(sql, width, (), 0), parameters
     parameters = (*parameters, msgspec.json.encode(batch).decode())
