@@ -1,5 +1,6 @@
 """The values that pass between layers."""
 
+from collections.abc import Callable
 from enum import StrEnum
 from pathlib import Path
 
@@ -7,6 +8,9 @@ from msgspec import Struct
 
 REDIRECTS = (301, 302, 303, 307, 308)
 GONE = (404, 410)
+
+Credentials = dict[str, dict[str, str]]  # the user's own headers, by origin
+Say = Callable[[str], None]  # takes a message for the user
 
 
 class Now(Struct, frozen=True, gc=False):
@@ -230,7 +234,7 @@ class Failure(Struct, frozen=True):
 
 
 class Capture(Struct, frozen=True, array_like=True, gc=False):
-    """One stored response. Its id is its place in the WARC files: see `warc.places`."""
+    """One stored response. Its id is its place in the WARC files: see `warc.files`."""
 
     id: int
     length: int  # of the compressed record

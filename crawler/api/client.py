@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Self
 
+import webencodings
 from msgspec.structs import replace
 
 from crawler.clock import Clock
@@ -37,8 +38,6 @@ class Download:
     @property
     def text(self) -> str:
         """The body, decoded as its Content-Type says, and otherwise as UTF-8."""
-        import webencodings
-
         encoding = webencodings.lookup(charset_of(content_type_of(self.headers)) or "")
         return str(webencodings.decode(self.body, encoding or webencodings.UTF8)[0])
 
@@ -53,9 +52,7 @@ class Client:
     def __init__(self, **settings: Any) -> None:
         values = checked(settings)
         if unused := [name for name in values if name not in _SETTINGS]:
-            raise UsageError(
-                f"A Client has no use for {unused[0]}, which is for a Crawl. It takes {', '.join(_SETTINGS)}."
-            )
+            raise UsageError(f"A Client has no use for {unused[0]}. It takes {', '.join(_SETTINGS)}.")
         self.settings = Settings.layered(_IN_MEMORY, values)
         self.clock = Clock()
         self._credentials = bind_credentials(self.settings, {}, [])
@@ -80,6 +77,7 @@ class Client:
     async def get(self, url: str) -> Download:
         """Follows redirects. A 404 is a result; raises DisallowedError or FetchError where there is none."""
         url, role = self._checked(url)
+        purpose = None if self.settings.include_withheld else self.settings.purpose
         for hop in range(MAX_HOPS + 1):
             result, contents, _, _ = await self.gate.fetch(url, role, typed=hop == 0)
             url, role, response = result.request.url, 0, result.response
@@ -88,10 +86,8 @@ class Client:
             if response is None or contents is None or result.state in (State.FAILED, State.TOO_LARGE):
                 raise FetchError(f"{url} could not be fetched: {result.reason}.")
             if contents.location is None:
-                if purpose_marks(contents.signals, self.settings.purpose) and not self.settings.include_withheld:
-                    raise DisallowedError(
-                        f"{url} is not offered for {self.settings.purpose}: {'; '.join(contents.signals)[:200]!r}."
-                    )
+                if purpose_marks(contents.signals, purpose):
+                    raise DisallowedError(f"{url} is not offered for {purpose}: {'; '.join(contents.signals)[:200]!r}.")
                 return Download(url, response.status, response.headers, self._body(response))
             url = contents.location
         raise FetchError(f"{url} is at the end of more than {MAX_HOPS} redirects.")

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import os
 import threading
-from collections.abc import AsyncIterator, Callable, Generator, Iterable
+from collections.abc import AsyncIterator, Generator, Iterable
 from concurrent.futures import Future, wait
 from pathlib import Path
 from typing import Any, Self
@@ -17,7 +17,7 @@ from crawler.errors import JobError, UsageError
 from crawler.export.formats import ExportOptions, export
 from crawler.export.pages import Page
 from crawler.inputs.plan import layered_values, make_plan
-from crawler.model import Ending
+from crawler.model import Ending, Say
 from crawler.reports.summary import Summary, summary_of
 from crawler.run.admission import LinkChooser
 from crawler.run.feed import PageFeed
@@ -28,7 +28,6 @@ from crawler.store import meta
 from crawler.store.catalog import catalog_of
 from crawler.store.folder import JobFolder
 
-Say = Callable[[str], None]
 _log: Say = logging.getLogger("crawler").info
 
 

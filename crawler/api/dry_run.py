@@ -35,9 +35,8 @@ async def dry_run(plan: Plan) -> AsyncIterator[Forecast]:
     settings = Settings.layered(JobFolder(plan.out).saved_values(), plan.values)
     seeds = {seed.url: seed for seed in plan.seeds if seed.url}
     logins = {origin_of(url): seed.login for url, seed in seeds.items() if seed.login}
-    gate = StandaloneGate(
-        settings, Clock(), bind_credentials(settings, logins, list({origin_of(url) for url in seeds}))
-    )
+    credentials = bind_credentials(settings, logins, list({origin_of(url) for url in seeds}))
+    gate = StandaloneGate(settings, Clock(), credentials)
     pending: deque[asyncio.Task[Forecast]] = deque()
     try:
         for url, seed in seeds.items():
@@ -54,15 +53,9 @@ async def dry_run(plan: Plan) -> AsyncIterator[Forecast]:
 
 async def _forecast(seed: str, role: int, gate: StandaloneGate, settings: Settings) -> Forecast:
     result, _, _, pace = await gate.fetch(seed, role | Role.DRY_RUN)
-    url, gap = result.request.url, max(settings.delay, pace.gap_at(time.time()))
-    return Forecast(
-        url,
-        _scope_of(url, settings.scope),
-        isinstance(result, Allowed),
-        result.reason,
-        gap,
-        [*map(str, pace.visit_times)],
-    )
+    url, is_allowed, windows = result.request.url, isinstance(result, Allowed), [*map(str, pace.visit_times)]
+    gap = max(settings.delay, pace.gap_at(time.time()))
+    return Forecast(url, _scope_of(url, settings.scope), is_allowed, result.reason, gap, windows)
 
 
 def _scope_of(url: str, scope: str) -> str:

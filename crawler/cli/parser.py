@@ -59,18 +59,8 @@ class Commands:
 def _add_crawling(commands: Commands) -> None:
     for name, view, help, example in [
         ("crawl", None, "Fetch pages and linked documents into a job", "--seeds seeds.txt --out myjob"),
-        (
-            "mirror",
-            "mirror",
-            "Crawl with requisites, then write an offline copy",
-            "https://example.org/docs/",
-        ),
-        (
-            "archive",
-            "wacz",
-            "Crawl with requisites, then write a WACZ archive",
-            "https://example.org/ --title Example",
-        ),
+        ("mirror", "mirror", "Crawl with requisites, then write an offline copy", "https://example.org/docs/"),
+        ("archive", "wacz", "Crawl with requisites, then write a WACZ archive", "https://example.org/ --title Example"),
     ]:
         parser = commands.add(name, "crawling:crawl", help, f"crawler {name} {example} --contact you@example.org")
         parser.usage = "%(prog)s [URL ...] [--seeds FILE] [--out JOB] [options]"
@@ -116,27 +106,27 @@ def _add_reporting(parser: Parser) -> None:
 
 
 def _add_views(commands: Commands) -> None:
-    export = commands.add(
-        "export", "export:export", "Write a view, with no network", "crawler export myjob --format csv", job=True
-    )
+    example = "crawler export myjob --format csv"
+    export = commands.add("export", "views:export", "Write a view, with no network", example, job=True)
     export.add_argument("--format", required=True, metavar="jsonl|csv|seeds|markdown|mirror|wacz|report")
     export.add_argument("--to", metavar="PATH", help="Tables go to standard output by default, the rest into the job.")
     export.add_argument("--text", metavar="auto|main|full|SELECTOR", help="Which of a page's text to export.")
     export.add_argument("--as-of", metavar="DATE", help="Use no capture later than this ISO date or time, in UTC.")
     export.add_settings(["title", "operator", "prune", "include_withheld"])
 
-    def add(name: str, help: str, example: str = "") -> Parser:
-        return commands.add(name, f"{name}:{name}", help, f"crawler {name} myjob {example}", job=True, json=True)
+    def add(handler: str, help: str, example: str = "") -> Parser:
+        name = handler.partition(":")[2]
+        return commands.add(name, handler, help, f"crawler {name} myjob {example}", job=True, json=True)
 
-    status = add("status", "Show how far a job has come, host by host")
+    status = add("status:status", "Show how far a job has come, host by host")
     status.add_argument("--broken", action="store_true", help="List dead links, with the pages that hold them.")
     status.add_argument("--hosts", metavar="N|all", default="20", help="How many hosts to list. Default: 20.")
-    why = add("why", "Tell how a URL was found and what became of it", "https://example.org/a.html")
+    why = add("views:why", "Tell how a URL was found and what became of it", "https://example.org/a.html")
     why.add_argument("url", metavar="URL")
-    add("changes", "List the URLs that are new, changed or gone in the latest pass")
-    audit = add("audit", "Check from the WARC files that every request was polite", "--host example.org")
+    add("views:changes", "List the URLs that are new, changed or gone in the latest pass")
+    audit = add("audit:audit", "Check from the WARC files that every request was polite", "--host example.org")
     audit.add_argument("--host", help="Give the receipt of this host only.")
-    serve = add("serve", "Show a job on a live, read-only web page", "--port 8080")
+    serve = add("serve:serve", "Show a job on a live, read-only web page", "--port 8080")
     serve.add_argument("--port", type=int, help="By default 8765, or a free port if that is taken.")
     serve.add_argument("--bind", metavar="ADDRESS", default="127.0.0.1", help="Default: 127.0.0.1.")
 

@@ -1,7 +1,9 @@
-"""Which kind of document a body is, and so how its references are read."""
+"""What a response's headers say of its body: its kind, and so how its references are read; its charset; its dates."""
 
+import calendar
 import re
 from collections.abc import Callable, Mapping
+from email.utils import parsedate_to_datetime
 from enum import Enum, auto
 
 from crawler.content.css import Replace, rewrite_css
@@ -68,3 +70,10 @@ def format_of(media_type: str, url: str) -> Format:
     # Few servers know the manifest's own type.
     is_manifest = url.partition("?")[0].endswith((".webmanifest", "manifest.json"))
     return Format.MANIFEST if is_manifest else Format.OTHER
+
+
+def parse_http_date(text: str) -> float | None:
+    try:
+        return calendar.timegm(parsedate_to_datetime(text).utctimetuple())  # a naive time is UTC
+    except (ValueError, OverflowError):
+        return None

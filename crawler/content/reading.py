@@ -2,22 +2,14 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import accumulate, chain
 
 from msgspec import Struct
 
 from crawler.content import html, sitemaps
 from crawler.content.css import decode_css
-from crawler.content.encoding import DamagedBodyError, decoded, gunzipped
-from crawler.content.formats import (
-    TEXT_REWRITERS,
-    XHTML,
-    Format,
-    charset_of,
-    content_type_of,
-    format_of,
-    media_type_of,
-)
+from crawler.content.encoding import DamagedBodyError, decoded, gunzipped, read_up_to
+from crawler.content.formats import TEXT_REWRITERS, XHTML, Format, charset_of, content_type_of, format_of, media_type_of
 from crawler.content.links import Base
 from crawler.model import REDIRECTS, Mark, Role
 from crawler.robots.directives import read_directives
@@ -70,44 +62,30 @@ class Contents(Struct, array_like=True):
     is_too_large: bool = False
 
 
-def read_contents(
-    url: str,
-    status: int,
-    headers: dict[str, str],
-    payload: Iterable[bytes],
-    role: int,
-    recipe: Recipe,
-    *,
-    light: bool = False,
-) -> Contents:
-    """With no role, only the head is read."""
-    content_type, encoding = content_type_of(headers), headers.get("content-encoding")
-    contents = Contents(media_type_of(content_type))
-    metas: Iterable[tuple[str, str]] = ()
-    if status in REDIRECTS and (location := headers.get("location")):
-        contents.location = resolve(location.partition("\n")[0], url)
-    elif role and 200 <= status < 300:
-        reader = _BodyReader(url, contents, recipe, light)
-        try:
-            metas = reader.read(decoded(payload, encoding), content_type, role, is_packed=bool(encoding))
-        except DamagedBodyError as error:
-            contents.is_damaged, contents.note = True, str(error)
-    marks, contents.signals = read_directives(headers, metas, recipe.token)
-    contents.marks |= marks | purpose_marks(contents.signals, recipe.purpose)
-    return contents
+class Reading:
+    """One response. With no role only its head is read, and if `light` a heavy body raises TooHeavyError."""
 
+    def __init__(self, url: str, role: int, recipe: Recipe, *, light: bool = False) -> None:
+        self._url, self._role, self._recipe, self._light = url, role, recipe, light
 
-class _BodyReader:
-    """Fills in `Contents` from a body."""
+    def contents(self, status: int, headers: dict[str, str], payload: Iterable[bytes]) -> Contents:
+        content_type, encoding = content_type_of(headers), headers.get("content-encoding")
+        contents = self._contents = Contents(media_type_of(content_type))
+        metas: Iterable[tuple[str, str]] = ()
+        if status in REDIRECTS and (location := headers.get("location")):
+            contents.location = resolve(location.partition("\n")[0], self._url)
+        elif self._role and 200 <= status < 300:
+            try:
+                metas = self._read_body(decoded(payload, encoding), content_type, is_packed=bool(encoding))
+            except DamagedBodyError as error:
+                contents.is_damaged, contents.note = True, str(error)
+        marks, contents.signals = read_directives(headers, metas, self._recipe.token)
+        contents.marks |= marks | purpose_marks(contents.signals, self._recipe.purpose)
+        return contents
 
-    def __init__(self, url: str, contents: Contents, recipe: Recipe, light: bool) -> None:
-        self._url, self._contents, self._recipe, self._light = url, contents, recipe, light
-
-    def read(
-        self, body: Iterator[bytes], content_type: str, role: int, *, is_packed: bool
-    ) -> Iterable[tuple[str, str]]:
+    def _read_body(self, body: Iterator[bytes], content_type: str, *, is_packed: bool) -> Iterable[tuple[str, str]]:
         """Returns the meta elements, if it is a page."""
-        contents, start = self._contents, next(body, b"")
+        contents, role, start = self._contents, self._role, next(body, b"")
         body = chain([start], body)
         contents.media_type = media_type_of(content_type, start)
         kind = format_of(contents.media_type, self._url)
@@ -115,37 +93,25 @@ class _BodyReader:
         if role & (Role.SITEMAP | Role.SEED) and sitemaps.looks_like_sitemap(start, named=is_named_sitemap):
             self._read_sitemap(body)
         elif kind is Format.HTML and self._recipe.parses_pages:
-            return self._read_page(self._whole(body, self._recipe.max_page_size), charset_of(content_type))
+            data = self._whole(body, self._recipe.max_page_size)
+            contents.is_too_large = len(data) > self._recipe.max_page_size  # of other kinds, only links are cut short
+            return self._read_page(data, charset_of(content_type))
         elif kind in TEXT_REWRITERS and self._recipe.requisites:
             found: list[str] = []
             text = decode_css(self._whole(body, self._recipe.max_page_size), charset_of(content_type))
             TEXT_REWRITERS[kind](text, found.append)
             contents.requisites = self._locate(Base(self._url), found)
-            contents.is_too_large = False  # only its references are cut short
-        elif is_packed:
-            self._check_end(body)
+        elif is_packed:  # unpacking to the end shows a body that was cut short, but a bomb is not worth the time
+            any(size > 16 * HEAVY for size in accumulate(map(len, body)))
         return ()
 
     def _whole(self, body: Iterator[bytes], limit: int) -> bytes:
-        pieces, size = [], 0
-        for piece in body:
-            pieces.append(piece)
-            size += len(piece)
-            if self._light and size > HEAVY:
-                raise TooHeavyError
-            if size > limit:
-                self._contents.is_too_large = True
-                self._contents.note = f"unpacked, it is larger than {show_size(limit)}"
-                break
-        return b"".join(pieces)
-
-    def _check_end(self, body: Iterator[bytes]) -> None:
-        """Unpacking to the end shows a body that was cut short. A bomb is not worth the time."""
-        size = 0
-        for piece in body:
-            size += len(piece)
-            if size > 16 * HEAVY:
-                break
+        data = read_up_to(body, min(limit, HEAVY) if self._light else limit)
+        if self._light and len(data) > HEAVY:
+            raise TooHeavyError
+        if len(data) > limit:
+            self._contents.note = f"unpacked, it is larger than {show_size(limit)}"
+        return data
 
     def _read_page(self, data: bytes, charset: str | None) -> list[tuple[str, str]]:
         contents = self._contents
@@ -163,7 +129,6 @@ class _BodyReader:
     def _read_sitemap(self, body: Iterator[bytes]) -> None:
         contents = self._contents
         data = self._whole(gunzipped(body), sitemaps.SIZE_LIMIT)
-        contents.is_too_large = False  # what was read still counts
         if sitemap := sitemaps.read_sitemap(data, self._recipe.max_links + 1):
             urls = self._locate(Base(self._url), sitemap.locations)
             contents.sitemaps, contents.entries = (urls, []) if sitemap.is_index else ([], urls)

@@ -45,16 +45,10 @@ class _PinnedResolver(AbstractResolver):
         addresses = await self._resolver.look_up(host) if is_proxy else pinned
         if isinstance(addresses, Failure):
             raise OSError(None, f"the proxy: {addresses}")
+        families = {each: socket.AF_INET6 if ":" in each else socket.AF_INET for each in addresses}
         return [
-            ResolveResult(
-                hostname=host,
-                host=address,
-                port=port,
-                family=socket.AF_INET6 if ":" in address else socket.AF_INET,
-                proto=0,
-                flags=socket.AI_NUMERICHOST,
-            )
-            for address in addresses
+            ResolveResult(hostname=host, host=address, port=port, family=kind, proto=0, flags=socket.AI_NUMERICHOST)
+            for address, kind in families.items()
         ]
 
     async def close(self) -> None:

@@ -14,15 +14,13 @@ from crawler.fetch.addresses import Resolver
 from crawler.fetch.connections import Connection, Connections, trust
 from crawler.fetch.cookies import Cookies
 from crawler.fetch.failures import NETWORK_ERRORS, describe
-from crawler.model import Failure, Now, Response, Trouble
+from crawler.model import Credentials, Failure, Now, Response, Trouble
 from crawler.settings import Settings
 from crawler.urls import name_of, origin_of
 from crawler.warc.blobs import Spool
 from crawler.warc.heads import parse_head
 
 SLOWEST = 1000  # bytes a second
-
-Credentials = Mapping[str, Mapping[str, str]]  # the user's headers, by origin
 
 
 class TurnMissedError(Exception):

@@ -14,11 +14,11 @@ from msgspec.structs import replace
 from crawler.clock import Clock
 from crawler.fetch.addresses import is_public
 from crawler.fetch.cookies import Cookies
-from crawler.fetch.transport import Credentials, Transport, TurnMissedError
+from crawler.fetch.transport import Transport, TurnMissedError
 from crawler.gate import robots_fetch
 from crawler.gate.hosts import Hosts
 from crawler.gate.results import Allowed, Fetched, Probed, Refused, Result, RobotsRead, UrlResult, after_error
-from crawler.model import Failure, Now, Request, Response, Robots, Role, State, Trouble
+from crawler.model import Credentials, Failure, Now, Request, Response, Robots, Role, State, Trouble
 from crawler.robots.lines import SIZE_LIMIT
 from crawler.schedule.answers import Answer, read_answer, retry_after, state_after
 from crawler.schedule.health import STRIKES
@@ -45,10 +45,9 @@ class Gate:
         clock: Clock,
         credentials: Credentials,
         wake_up: asyncio.Event,
-        *,
+        may_send: Callable[[], bool] = lambda: True,  # asked at the last moment before each request
         cookie_folder: Path | None = None,
         spool: Path | None = None,
-        may_send: Callable[[], bool] = lambda: True,  # asked at the last moment before each request
     ) -> None:
         self.hosts = Hosts(settings, clock, wake_up)
         self.cookies = Cookies(cookie_folder, settings.cookies)
@@ -126,7 +125,7 @@ class Gate:
                 problem = Answer("it redirects to a private address", Trouble.NO_NAME)
         if problem and turn.robots:
             return self._robots_failed(turn, turn.robots, problem, None)
-        self.hosts.resume(turn.host, now, after_robots=False)
+        self.hosts.activate(turn.host, now)
         return None
 
     async def _send(

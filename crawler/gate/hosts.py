@@ -6,8 +6,7 @@ Invariant: every change to a host ends in `_changed`, so the gate plans it anew 
 import asyncio
 import math
 from collections import deque
-from collections.abc import Iterable, Iterator
-from typing import Protocol
+from collections.abc import Callable, Iterable, Iterator
 
 from msgspec.structs import replace
 
@@ -30,14 +29,8 @@ SHARE = 200  # turns, after which a host makes way for others that are due
 SAVE_EVERY = 5.0  # seconds, for a host whose state holds no surprise
 BRISK_GAP = 0.1  # a host with less than this would notice a rest between commits
 
-
-class Keeper(Protocol):
-    """Whoever gives the hosts their requests."""
-
-    def is_ours(self, host: str) -> bool: ...
-
-    def is_settled(self, host: str) -> bool:
-        """Whether all that the host was given is either committed or still in its queues."""
+Test = Callable[[str], bool]  # of a host's name
+SortedOut = tuple[list[HostRecord], list[HostRecord]]  # of changed hosts: those to save, and those that have left
 
 
 class Hosts(Scheduler):
@@ -116,7 +109,7 @@ class Hosts(Scheduler):
         for origin in host.origins.values():
             origin.hops.pop(result.copies[0].origin, None)
         sitemaps = {name: urls for copy in result.copies for name, urls in self.learn(copy).items()}
-        self.resume(host, self._clock.now(), after_robots=True)
+        self.activate(host, self._clock.now())
         self._wake_up.set()
         return sitemaps
 
@@ -132,19 +125,18 @@ class Hosts(Scheduler):
         self.review(host, self._clock.now())
         self._wake_up.set()
 
-    def sort_out(self, now: Now, keeper: Keeper, *, others_are_due: bool) -> tuple[list[HostRecord], list[HostRecord]]:
-        """Of the hosts that have changed: the records to save, and those of hosts that now leave."""
+    def sort_out(self, now: Now, is_ours: Test, is_settled: Test, *, others_are_due: bool) -> SortedOut:
+        """A host `is_settled` when all that it was given is either committed or still in its queues."""
         crowded = others_are_due and not self.room
         sent_away = dict(self.surplus(now)) if crowded else {}
         self._appointments |= sent_away
         changed, saving, leaving = self.take_changed().union(sent_away), [], []
         for host in changed:
-            if (crowded and host.turns >= (1 if self._rules_size > MAX_RULES else SHARE)) or not keeper.is_ours(
-                host.name
-            ):
+            has_had_its_share = crowded and host.turns >= (1 if self._rules_size > MAX_RULES else SHARE)
+            if has_had_its_share or not is_ours(host.name):
                 self.make_way(host)
             is_idle = host.state is HostState.LEAVING or not self.is_due_by(host, now.mono + self.distant)
-            if is_idle and not host.is_busy and keeper.is_settled(host.name):
+            if is_idle and not host.is_busy and is_settled(host.name):
                 leaving.append(self.release(host, now))
             elif self._is_worth_saving(host, now):
                 self._saved_at[host] = now.mono
@@ -164,11 +156,11 @@ class Hosts(Scheduler):
         self._rules_size -= sum(len(origin.robots.text or "") for origin in host.origins.values())
         return record if appointment is None else replace(record, due_at=now.as_utc(appointment))
 
-    def last_records(self, now: Now, keeper: Keeper) -> Iterator[HostRecord]:
+    def last_records(self, now: Now, is_settled: Test) -> Iterator[HostRecord]:
         """Of all hosts, for the end of a run. A queue may be empty only because the run has stopped filling it."""
         for name, host in self.by_name.items():
             record = self._record(host, now)
-            yield replace(record, due_at=now.utc) if record.due_at is None and not keeper.is_settled(name) else record
+            yield replace(record, due_at=now.utc) if record.due_at is None and not is_settled(name) else record
 
     def _record(self, host: Host, now: Now) -> HostRecord:
         return record_of(host, self.plan(host, now), self._settings, now)

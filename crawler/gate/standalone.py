@@ -9,12 +9,11 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from crawler.clock import Clock
-from crawler.content.reading import Contents, Recipe, read_contents
+from crawler.content.reading import Contents, Reading, Recipe
 from crawler.errors import FetchError
-from crawler.fetch.transport import Credentials
 from crawler.gate.gate import Gate
 from crawler.gate.results import Failed, Fetched, Refused, Retry, RobotsRead, UrlResult, once_read
-from crawler.model import HostRecord, Now, Request, Robots, Role, State
+from crawler.model import Credentials, HostRecord, Now, Request, Robots, Role, State
 from crawler.robots import Pace
 from crawler.schedule.host import Host
 from crawler.schedule.origin import Origin
@@ -57,8 +56,8 @@ class StandaloneGate(Gate):
             origin = self._host(request.url).origin(origin_of(request.url))
             result, contents = await self._result_of(request, origin), None
             if isinstance(result, Fetched) and (response := result.response):
-                head = response.url, response.status, response.headers
-                contents = await asyncio.to_thread(read_contents, *head, [response.body.data], Role.PAGE, self._recipe)
+                read = Reading(response.url, Role.PAGE, self._recipe).contents
+                contents = await asyncio.to_thread(read, response.status, response.headers, [response.body.data])
                 result = once_read(result, contents)
             log.debug("url %s: %s", request.url, result)
             if isinstance(result, Refused) and result.instead:

@@ -3,6 +3,7 @@
 import base64
 
 from crawler.errors import UsageError
+from crawler.model import Credentials
 from crawler.settings import Settings
 from crawler.urls import origin_of, resolve
 
@@ -10,7 +11,7 @@ from crawler.urls import origin_of, resolve
 _OURS = {"user-agent": "use --user-agent", "host": "use --resolve", "accept-encoding": "archives need gzip"}
 
 
-def bind_credentials(settings: Settings, logins: dict[str, str], seed_origins: list[str]) -> dict[str, dict[str, str]]:
+def bind_credentials(settings: Settings, logins: dict[str, str], seed_origins: list[str]) -> Credentials:
     """Headers by origin. `logins` are `user:password` by origin; two `seed_origins` stand for many."""
     bound = {origin: login_header(login) for origin, login in logins.items()}
     for header in settings.header:

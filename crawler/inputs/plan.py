@@ -3,7 +3,7 @@
 import itertools
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from crawler.inputs.config import PLACES, read_config
 from crawler.inputs.seed_file import read_seed_file
 from crawler.inputs.seeds import parse_seed
 from crawler.inputs.text import STANDARD_INPUT, source_name
-from crawler.model import Seed
+from crawler.model import Say, Seed
 from crawler.settings import checked
 from crawler.units import printable
 from crawler.urls import name_of
@@ -41,7 +41,7 @@ def make_plan(
     out: str | Path | None,
     config: str | Path | None,
     settings: Mapping[str, Any],
-    say: Callable[[str], None],
+    say: Say,
 ) -> Plan:
     """Reads as far as the first good seed, so that input with none leaves nothing behind."""
     values, places = layered_values(config, settings)
@@ -73,7 +73,7 @@ def _typed_seed(text: str) -> Seed:
     return seed
 
 
-def _reported(seeds: Iterable[Seed], say: Callable[[str], None]) -> Iterator[Seed]:
+def _reported(seeds: Iterable[Seed], say: Say) -> Iterator[Seed]:
     problems = 0
     for seed in seeds:
         if seed.problem and (problems := problems + 1) <= MOST_PROBLEMS_SHOWN:

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from msgspec import Struct
 from msgspec.structs import replace
 
-from crawler.content.reading import Recipe, read_contents
+from crawler.content.reading import Reading, Recipe
 from crawler.model import Capture, State
 from crawler.store import queries
 from crawler.store.catalog import Catalog
-from crawler.store.redirects import redirects_of
+from crawler.store.redirects import final_urls
 
 
 class BrokenLink(Struct, frozen=True):
@@ -34,9 +34,9 @@ def broken_links(job: Catalog) -> list[BrokenLink]:
 
 
 def _dead_redirects(job: Catalog, dead: dict[str, BrokenLink]) -> Iterator[BrokenLink]:
-    with redirects_of(job) as redirects:
+    with final_urls(job) as final_url:
         for row, _ in job.redirects():
-            end = redirects.final_url(row.url) if row.state is State.REDIRECTED else row.url
+            end = final_url(row.url) if row.state is State.REDIRECTED else row.url
             if end is None:
                 yield BrokenLink(row.url, row.state, "its redirects never end", None, [])
             elif end != row.url and end in dead:
@@ -45,5 +45,5 @@ def _dead_redirects(job: Catalog, dead: dict[str, BrokenLink]) -> Iterator[Broke
 
 def _links_in(job: Catalog, capture: Capture, role: int, recipe: Recipe) -> list[str]:
     record = job.archive.open(capture)
-    found = read_contents(capture.url, capture.status, record.headers, record.payload, role, recipe)
+    found = Reading(capture.url, role, recipe).contents(capture.status, record.headers, record.payload)
     return [*found.links, *found.nofollow_links, *found.requisites, *found.entries, *found.sitemaps]

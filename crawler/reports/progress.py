@@ -77,7 +77,7 @@ def progress_of(job: Catalog, hosts: int = 8, slowest: list[HostStatus] | None =
 
 
 def _totals(reader: Reader) -> Iterator[tuple[State, int, int, int]]:
-    both, queued = (count or 0 for count in next(queries.common_total_and_queued(reader)))
+    both, queued = next(queries.common_total_and_queued(reader))
     yield from [(State.QUEUED, 1, 0, queued), (State.FETCHED, 1, 0, both - queued), *queries.other_totals(reader)]
 
 

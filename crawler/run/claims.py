@@ -83,7 +83,7 @@ class Claims:
         await self._frontier.wake([copy.redirect or copy.origin for copy in copies], now)
 
     async def give_back_all(self, now: Now) -> None:
-        await host_table.save(self._store, list(self._hosts.last_records(now, self._frontier)), None)
+        await host_table.save(self._store, list(self._hosts.last_records(now, self._frontier.is_settled)), None)
 
     def _learn(self, copy: Robots) -> None:
         self._admission.offer_sitemaps(self._hosts.learn(copy))

@@ -60,21 +60,20 @@ class Committer:
 
     def _has_work(self) -> bool:
         parts = self._parts
-        has_news = parts.gate.hosts.changed or parts.admission.has_work or parts.frontier.has_work
+        has_news = parts.hosts.changed or parts.admission.has_work or parts.frontier.has_work
         return bool(has_news or parts.recorder.has_work or self._is_outlook_stale or self._has_backlog())
 
     def _is_urgent(self) -> bool:
         """A pause is saved at once, so that it holds even after a kill. For all else, somebody is waiting."""
         parts, synced = self._parts, self._parts.recorder.synced
-        if parts.gate.hosts.has_new_pause or parts.recorder.is_awaited or self._has_rereads():
+        if parts.hosts.has_new_pause or parts.recorder.is_awaited or self._has_rereads():
             return True
         is_awaited = synced is not None and (synced.is_awaited or not parts.gate.in_flight)
         return is_awaited or parts.claims.next_arrival <= parts.clock.now().mono
 
     def _is_all_quiet(self) -> bool:
         """No request is in flight, being read or planned, so waiting would gather nothing more."""
-        gate = self._parts.gate
-        return gate.is_idle and not self._parts.pipeline.digester.size and gate.hosts.next_time == math.inf
+        return self._parts.gate.is_idle and not self._parts.digester.size and self._parts.hosts.next_time == math.inf
 
     def _has_backlog(self) -> bool:
         return self._has_seeds() or self._has_rereads() or self._parts.claims.outlook.has_news
@@ -103,14 +102,14 @@ class Committer:
             queued_again = await frontier.add_links(synced.cookie_targets if synced else [], now)
             sealed = await recorder.seal() if self._should_seal(synced) else None
             # Along a chain of pages there is a cycle for each, and none of them changes the outlook.
-            is_quick = len(parts.gate.hosts) > 0 and now.mono - self._looked_ahead_at < REST
+            is_quick = len(parts.hosts) > 0 and now.mono - self._looked_ahead_at < REST
             self._is_outlook_stale = is_quick and not (synced or self._has_backlog())
             if not self._is_outlook_stale:
                 self._looked_ahead_at = now.mono
                 await claims.look_ahead(now)
             if not self._is_closing:
                 await self._find_more_work(now)
-        parts.gate.hosts.activate_all()
+        parts.hosts.activate_all()
         if synced:
             await self._after_commit(synced)
         for url in queued_again:  # only now, since until its commit the row was held
@@ -132,7 +131,7 @@ class Committer:
         parts, store = self._parts, self._store
         await parts.recorder.wait()
         parts.gate.cookies.save()
-        await captures.add(store, batch.captures, batch.validators, batch.files)
+        await captures.add(store, batch.captures, batch.renewed, batch.files)
         await urls.finish(store, batch.outcomes, batch.rereads, depth_matters=parts.frontier.depth_matters)
         await parts.claims.save_robots(batch, now)
         await passes.save_run(store, parts.job.run)
@@ -156,4 +155,4 @@ class Committer:
         parts.recorder.committed()
         parts.frontier.committed(batch.of_urls)
         for result in batch.robots:
-            parts.admission.offer_sitemaps(parts.gate.hosts.robots_saved(result))
+            parts.admission.offer_sitemaps(parts.hosts.robots_saved(result))

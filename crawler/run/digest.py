@@ -5,7 +5,7 @@ It depends on nothing but its arguments, so it can run in any process.
 
 from msgspec import Struct
 
-from crawler.content.reading import Contents, Recipe, TooHeavyError, read_contents
+from crawler.content.reading import Contents, Reading, Recipe, TooHeavyError
 from crawler.errors import JobError
 from crawler.model import Blob, Mark, Response
 from crawler.warc.blobs import chunks_of
@@ -32,9 +32,9 @@ Digested = Digest | str | None  # text for a fault of the disk, and None for a b
 
 def digest(recipe: Recipe, spool: str, order: Order) -> Digested:
     response, record_id = order.response, new_record_id()
-    head = response.url, response.status, response.headers
+    reading = Reading(response.url, order.role, recipe, light=order.light)
     try:
-        contents = read_contents(*head, chunks_of(response.body), order.role, recipe, light=order.light)
+        contents = reading.contents(response.status, response.headers, chunks_of(response.body))
         payload = "" if order.is_stored else digest_of(response.body)
         record = Blob(0) if order.is_stored else response_record(response, record_id, payload, spool)
     except TooHeavyError:

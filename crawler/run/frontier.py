@@ -8,9 +8,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from crawler.gate.hosts import Hosts
+from crawler.gate.hosts import Hosts, SortedOut
 from crawler.gate.results import Refused, UrlResult
-from crawler.model import HostRecord, Link, Now, Request, Role, State
+from crawler.model import Link, Now, Request, Role, State
 from crawler.run.admission import Admission, merged
 from crawler.run.opening import OpenJob
 from crawler.store import hosts as host_table
@@ -60,18 +60,16 @@ class Frontier:
             queue.has_more |= result.state is State.QUEUED
             self._hosts.look_again(host)
 
-    def is_ours(self, host: str) -> bool:
-        return self._store.cluster.is_ours(host)
-
     def is_settled(self, host: str) -> bool:
         queues = self._queues[host].items()
         is_untouched = all(len(queue.held) == self._hosts.queued(host, origin) for origin, queue in queues)
         return is_untouched and all(queue.held or not queue.has_more for _, queue in queues)
 
-    def sort_out(self, now: Now, *, others_are_due: bool) -> tuple[list[HostRecord], list[HostRecord]]:
+    def sort_out(self, now: Now, *, others_are_due: bool) -> SortedOut:
         """As `Hosts.sort_out`. A host that has changed may want more, and one that leaves takes its queues along."""
         self._maybe_hungry.update(host.name for host in self._hosts.changed)
-        saving, leaving = self._hosts.sort_out(now, self, others_are_due=others_are_due)
+        is_ours = self._store.cluster.is_ours
+        saving, leaving = self._hosts.sort_out(now, is_ours, self.is_settled, others_are_due=others_are_due)
         for record in leaving:
             self._queues.pop(record.host, None)
             self._maybe_hungry.discard(record.host)
@@ -114,7 +112,7 @@ class Frontier:
     async def wake(self, urls: Iterable[str], now: Now) -> None:
         """The hosts of these URLs have something new to do."""
         names = dict.fromkeys(map(host_of, urls))
-        outside = [name for name in names if name not in self._hosts and self.is_ours(name)]
+        outside = [name for name in names if name not in self._hosts and self._store.cluster.is_ours(name)]
         await host_table.wake(self._store, outside, now.utc)
 
     async def refill(self) -> list[Refused]:

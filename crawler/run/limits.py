@@ -23,13 +23,9 @@ class Limits:
     def room_for_pages(self) -> float:
         """How many may be in flight. With none, nothing else is started either. This is all the back-pressure."""
         parts = self._parts
-        if (
-            parts.recorder.lag >= MAX_LAG
-            or parts.pipeline.digester.is_swamped
-            or not parts.job.store.cluster.holds_lease()
-        ):
+        if parts.recorder.lag >= MAX_LAG or parts.digester.is_swamped or not parts.job.store.cluster.holds_lease():
             return 0
-        if parts.feed and not parts.feed.has_room(parts.recorder.size + parts.pipeline.digester.size):
+        if parts.feed and not parts.feed.has_room(parts.recorder.size + parts.digester.size):
             return 0
         return math.inf if parts.frontier.has_only_requisites else self.pages_left
 
@@ -41,7 +37,7 @@ class Limits:
             return Ending.MAX_TIME
         if settings.max_bytes is not None and parts.job.run.bytes + elsewhere.bytes >= settings.max_bytes:
             return Ending.MAX_BYTES
-        if parts.gate.hosts.outage.has_lasted(settings.max_wait, now.mono):
+        if parts.hosts.outage.has_lasted(settings.max_wait, now.mono):
             return Ending.NO_NETWORK
         if now.mono - self._disk_checked_at > 0.25:
             self._disk_checked_at = now.mono
@@ -56,9 +52,8 @@ class Limits:
     def ending_when_idle(self, now: Now) -> Ending | None:
         """None while it is worth waiting."""
         next_due = self.next_due(now)
-        if self._parts.claims.elsewhere.is_busy or (
-            next_due < math.inf and next_due - now.mono <= self._settings.patience
-        ):
+        is_soon = next_due < math.inf and next_due - now.mono <= self._settings.patience
+        if is_soon or self._parts.claims.elsewhere.is_busy:
             return None
         if self._parts.frontier.wants_only_requisites:
             return Ending.MAX_PAGES

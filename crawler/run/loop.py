@@ -26,7 +26,7 @@ class Run:
     @property
     def is_idle(self) -> bool:
         """Whether nothing will happen until time has passed."""
-        return self.parts.gate.is_idle and not self.parts.pipeline.digester.size and self._committer.is_idle
+        return self.parts.gate.is_idle and not self.parts.digester.size and self._committer.is_idle
 
     async def crawl(self) -> Ending:
         try:
@@ -35,7 +35,7 @@ class Run:
             await self._let_requests_end()
         finally:
             await self.parts.gate.close()
-            await self.parts.pipeline.digester.close()
+            await self.parts.digester.close()
             await self._committer.close()
         await self._sign_off(ending)
         return ending
@@ -50,7 +50,7 @@ class Run:
             parts.frontier.wants_only_requisites |= limits.pages_left <= 0
             next_turn = parts.gate.dispatch(limits.room_for_pages())
             next_cycle = self._committer.start_if_due()
-            if not parts.gate.hosts and self.is_idle and (ending := limits.ending_when_idle(now)):
+            if not parts.hosts and self.is_idle and (ending := limits.ending_when_idle(now)):
                 return ending
             next_arrival = parts.claims.next_arrival if parts.claims.next_arrival > now.mono else math.inf
             wake_at = min(next_turn, next_arrival, limits.deadline, now.mono + (1 if parts.gate.in_flight else MINUTE))
@@ -67,14 +67,14 @@ class Run:
     async def _let_requests_end(self) -> None:
         """The URLs of those that take longer stay queued."""
         parts, deadline = self.parts, time.monotonic() + GRACE
-        while (parts.pipeline.digester.size or not parts.gate.is_idle) and time.monotonic() < deadline:
+        while (parts.digester.size or not parts.gate.is_idle) and time.monotonic() < deadline:
             await nap(min(deadline - time.monotonic(), self._committer.start_if_due()), parts.wake_up)
             self._take_results()
 
     async def _recall_earlier_runs(self) -> None:
         parts, store = self.parts, self.parts.job.store
         if ended := (await passes.last_end(store))[0]:
-            parts.gate.hosts.follow_run(ended, parts.clock.now())
+            parts.hosts.follow_run(ended, parts.clock.now())
         await parts.recorder.remember(recent := await captures.recent(store, REMEMBERED_PAYLOADS))
         for capture in recent:
             parts.pipeline.echoes.add(capture.url, capture.digest)

@@ -1,7 +1,7 @@
 """Open a job for a run: mend it, take in seeds and settings, and decide which pass this is."""
 
 import shutil
-from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -14,7 +14,7 @@ from crawler.clock import Clock
 from crawler.errors import UsageError
 from crawler.gate import check_settings
 from crawler.inputs.credentials import bind_credentials
-from crawler.model import Ending, Seed, State
+from crawler.model import Credentials, Ending, Say, Seed, State
 from crawler.settings import Settings
 from crawler.store import hosts, meta, passes, seeds, urls
 from crawler.store.folder import JobFolder
@@ -56,7 +56,7 @@ class OpenJob:
     store: Store
     settings: Settings
     run: RunRow
-    credentials: dict[str, dict[str, str]]
+    credentials: Credentials
     logged_in: bool
 
     @property
@@ -78,9 +78,7 @@ def holding_folder(command: Command) -> Iterator[None]:
 
 
 @asynccontextmanager
-async def open_job(
-    command: Command, clock: Clock, say: Callable[[str], None], lost: OpenJob | None = None
-) -> AsyncIterator[OpenJob]:
+async def open_job(command: Command, clock: Clock, say: Say, lost: OpenJob | None = None) -> AsyncIterator[OpenJob]:
     """`lost` is the run that this one takes up, after the database was lost."""
     folder = command.folder
     store = await folder.open_store()
@@ -111,9 +109,7 @@ async def open_job(
         await store.close()
 
 
-async def _lead(
-    store: Store, command: Command, settings: Settings, clock: Clock, say: Callable[[str], None]
-) -> tuple[dict[str, dict[str, str]], int]:
+async def _lead(store: Store, command: Command, settings: Settings, clock: Clock, say: Say) -> tuple[Credentials, int]:
     """All that a worker leaves to the command that starts a run. Returns the credentials and the pass."""
     logins, has_new_seeds = await _take_seeds(store, command, settings)
     credentials = await _credentials(store, command, settings, logins)
@@ -155,9 +151,7 @@ async def _take_seeds(store: Store, command: Command, settings: Settings) -> tup
     return logins, overlap.has_new_urls
 
 
-async def _credentials(
-    store: Store, command: Command, settings: Settings, logins: dict[str, str]
-) -> dict[str, dict[str, str]]:
+async def _credentials(store: Store, command: Command, settings: Settings, logins: dict[str, str]) -> Credentials:
     """Secrets are not saved, only that they are needed. Going on without would replace good captures."""
     origins = await seeds.up_to_two_origins(store) if settings.header else []
     bound = bind_credentials(settings, logins, origins)
@@ -188,7 +182,7 @@ async def _reconsider(store: Store, settings: Settings, has_new_seeds: bool) -> 
     return True
 
 
-async def _choose_pass(store: Store, intent: Intent, now: float, say: Callable[[str], None], *, has_gaps: bool) -> int:
+async def _choose_pass(store: Store, intent: Intent, now: float, say: Say, *, has_gaps: bool) -> int:
     last = await passes.last_pass(store)
     if last is None:
         await passes.begin_pass(store, 1, now)

@@ -19,15 +19,13 @@ class Parts:
 
     def __init__(self, job: OpenJob, clock: Clock, choose_link: LinkChooser | None, feed: PageFeed | None) -> None:
         self.job, self.clock, self.feed = job, clock, feed
-        self.admission = admission = Admission(job.settings, logged_in=job.logged_in, choose=choose_link)
-        self.wake_up = asyncio.Event()  # set by any of them when the run's loop may have more to do
-        self.gate = Gate(
-            *(job.settings, clock, job.credentials, self.wake_up),
-            cookie_folder=job.folder.cookies,
-            spool=job.spool,
-            may_send=job.store.cluster.holds_lease,
-        )
+        self.wake_up = wake_up = asyncio.Event()  # set by any of them when the run's loop may have more to do
+        places = {"cookie_folder": job.folder.cookies, "spool": job.spool}
+        self.gate = Gate(job.settings, clock, job.credentials, wake_up, job.store.cluster.holds_lease, **places)
+        self.hosts = self.gate.hosts
+        self.admission = Admission(job.settings, logged_in=job.logged_in, choose=choose_link)
+        self.digester = Digester(job, wake_up)
         self.recorder = Recorder(job, clock)
-        self.pipeline = Pipeline(job, self.gate.hosts, admission, self.recorder, Digester(job, self.wake_up))
-        self.frontier = Frontier(job, self.gate.hosts, admission)
-        self.claims = Claims(job, self.gate, self.frontier, admission, clock.now())
+        self.pipeline = Pipeline(job, self.hosts, self.admission, self.recorder, self.digester)
+        self.frontier = Frontier(job, self.hosts, self.admission)
+        self.claims = Claims(job, self.gate, self.frontier, self.admission, clock.now())

@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 class Pipeline:
     def __init__(self, job: OpenJob, hosts: Hosts, admission: Admission, recorder: Recorder, digester: Digester):
-        self.digester, self.echoes = digester, Echoes()
+        self._digester, self.echoes = digester, Echoes()
         self._job, self._hosts, self._admission, self._recorder = job, hosts, admission, recorder
 
     def add(self, result: Result) -> None:
@@ -34,8 +34,8 @@ class Pipeline:
         if isinstance(result, UrlResult) and result.state not in (State.QUEUED, State.REDIRECTED):
             run.pages += result.request.is_page
         if isinstance(result, Fetched):
-            return self.digester.add(result, Order(response, result.request.role, result.state is State.UNCHANGED))
-        return self.digester.add(result, Order(response, role=0))
+            return self._digester.add(result, Order(response, result.request.role, result.state is State.UNCHANGED))
+        return self._digester.add(result, Order(response, role=0))
 
     async def reread(self, found: list[tuple[Request, Capture]]) -> None:
         job, archive = self._job, await captures.archive_of(self._job.store, self._job.folder.path)
@@ -43,11 +43,11 @@ class Pipeline:
         responses = await asyncio.to_thread(lambda: [archive.response(each, job.spool, limit) for _, each in found])
         for (request, capture), response in zip(found, responses, strict=True):
             result = Reread(request, standing.state_told_by(capture), "read again", response, capture=capture)
-            self.digester.add(result, Order(response, request.role, is_stored=True))
+            self._digester.add(result, Order(response, request.role, is_stored=True))
 
     def advance(self, *, is_quiet: bool) -> None:
         """Pass on whatever has been read. `is_quiet` says that no request is in flight."""
-        for result, digest in self.digester.collect(is_quiet=is_quiet):
+        for result, digest in self._digester.collect(is_quiet=is_quiet):
             if isinstance(result, Reread):
                 self._admit(result, digest, result.capture.digest)
             elif isinstance(result, Fetched):

@@ -19,7 +19,6 @@ from crawler.run.digest import Digest
 from crawler.run.opening import OpenJob
 from crawler.settings import Settings
 from crawler.store import captures
-from crawler.store.captures import Validators
 from crawler.store.folder import WARC_FOLDER, WITHHELD_FOLDER
 from crawler.store.standing import gone_after, is_success, with_directives
 from crawler.version import VERSION
@@ -44,7 +43,7 @@ class Batch(Struct):
     rereads: list[Outcome] = []
     outcomes: list[Outcome] = []
     captures: list[Capture] = []
-    validators: list[Validators] = []
+    renewed: list[Capture] = []  # with new validators
     pages: list[tuple[Capture, Outcome]] = []  # good ones, with their directives
     cookie_targets: list[str] = []  # of redirects on routes that have set a cookie
     files: list[WarcFile] = []
@@ -188,9 +187,9 @@ class Recorder:
                 state = State.UNCHANGED
         elif answer and earlier and is_success(answer):
             current = with_directives(earlier, answer, purpose)
-            validators = answer.etag or earlier.etag, answer.last_modified or earlier.last_modified
-            if validators != (earlier.etag, earlier.last_modified):
-                batch.validators.append(Validators(earlier.id, *validators))
+            etag, last_modified = answer.etag or earlier.etag, answer.last_modified or earlier.last_modified
+            if (etag, last_modified) != (earlier.etag, earlier.last_modified):
+                batch.renewed.append(replace(earlier, etag=etag, last_modified=last_modified))
         outcome = _outcome(result, state, gone=request.gone)
         if answer:
             gone = gone_after(answer, request.gone, was_captured=request.capture is not None)

@@ -4,12 +4,11 @@ import asyncio
 import contextlib
 import threading
 import time
-from collections.abc import Callable
 
 from crawler.clock import Clock
 from crawler.errors import StoreLostError, UsageError
 from crawler.gate import new_loop
-from crawler.model import Ending
+from crawler.model import Ending, Say
 from crawler.run.admission import LinkChooser
 from crawler.run.feed import PageFeed
 from crawler.run.loop import Run
@@ -26,7 +25,7 @@ PASS_WAIT = 10.0  # and for one that starts before the next pass does
 class Runner:
     """`run` blocks one thread. Others may call `stop` and `wake`."""
 
-    def __init__(self, command: Command, choose_link: LinkChooser | None, say: Callable[[str], None]) -> None:
+    def __init__(self, command: Command, choose_link: LinkChooser | None, say: Say) -> None:
         self.current: Run | None = None  # while there is one
         self.feed: PageFeed | None = None
         self._command, self._choose_link, self._say = command, choose_link, say

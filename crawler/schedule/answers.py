@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from msgspec import Struct
 
-from crawler.content.dates import parse_http_date
+from crawler.content.formats import parse_http_date
 from crawler.model import GONE, Failure, Response, State, Trouble
 from crawler.robots.pace import LONGEST
 

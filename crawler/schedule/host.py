@@ -50,14 +50,8 @@ class Host:
         self.typed = typed  # by the user, so it may have any address
         self.origins: dict[str, Origin] = {}
         self.lanes = Lanes(settings.per_host, min(now.as_mono(record.last_end), now.mono))
-        self.health = Health(
-            record.latency,
-            now.as_mono(record.paused_until),
-            record.failures,
-            record.pauses,
-            record.error,
-            record.aside,
-        )
+        paused_until = now.as_mono(record.paused_until)
+        self.health = Health(record.latency, paused_until, record.failures, record.pauses, record.error, record.aside)
         self.pages = record.pages
         self.good_url = record.good_url
         self.state = HostState.ARRIVING

@@ -19,7 +19,7 @@ from crawler.schedule.answers import Answer
 from crawler.schedule.host import Action, Host, Turn
 from crawler.schedule.lanes import Lanes
 from crawler.schedule.outage import Outage
-from crawler.schedule.states import TRANSITIONS, Event, HostState
+from crawler.schedule.states import NEXT_STATES, HostState
 from crawler.settings import Settings
 from crawler.urls import is_address, origin_of
 
@@ -64,28 +64,25 @@ class Scheduler:
         self.by_name[host.name] = host
 
     def activate(self, host: Host, now: Now) -> None:
-        self._move(host, Event.CLAIM_SAVED)
-        self.review(host, now)
-
-    def resume(self, host: Host, now: Now, *, after_robots: bool) -> None:
-        """A look-up has ended, or what came of asking for a robots.txt is saved."""
-        self._move(host, Event.ROBOTS_DONE if after_robots else Event.LOOKED_UP)
+        """Its claim is saved, its look-up has ended, or what came of asking for a robots.txt is saved."""
+        self._move(host, HostState.ACTIVE)
         self.review(host, now)
 
     def make_way(self, host: Host) -> None:
         """A host that is learning something finishes that first. It is then among the changed, to be asked again."""
-        if Event.MAKE_WAY in TRANSITIONS[host.state]:
-            self._move(host, Event.MAKE_WAY)
+        if HostState.LEAVING in NEXT_STATES[host.state]:
+            self._move(host, HostState.LEAVING)
 
     def remove(self, host: Host) -> None:
-        self._move(host, Event.RELEASED)
+        self._move(host, HostState.LEFT)
         del self.by_name[host.name]
         self._entries.pop(host, None)
         self.changed.discard(host)
 
-    def _move(self, host: Host, event: Event) -> None:
-        host.state = TRANSITIONS[host.state][event]
-        log.debug("host %s: %s, so %s", host.name, event.name, host.state.name)
+    def _move(self, host: Host, state: HostState) -> None:
+        assert state in NEXT_STATES[host.state], (host.state, state)
+        host.state = state
+        log.debug("host %s: %s", host.name, state.value)
 
     def plan(self, host: Host, now: Now) -> Turn | None:
         return host.plan(now, probe=self.outage.since is not None)
@@ -150,7 +147,7 @@ class Scheduler:
             self._wake(waiter, self._free_at(waiter))
         if host is None or host.state is not HostState.IN_LINE:
             return None
-        self._move(host, Event.SERVER_FREE)
+        self._move(host, HostState.ACTIVE)
         return host
 
     def _free_at(self, share: Share) -> float:
@@ -165,13 +162,13 @@ class Scheduler:
             self.changed.add(host)
             return turn
         if now.mono >= origin.addresses_until:
-            self._move(host, Event.NEEDS_ADDRESS)
+            self._move(host, HostState.LOOKING_UP)
             return replace(turn, action=Action.LOOK_UP, request=None)
         shares = [self._share(key) for key in {host.domain, *origin.addresses}]
         fullest = max(shares, key=self._free_at)
         if self._free_at(fullest) > now.mono:
             fullest.line.append(host)
-            self._move(host, Event.SERVER_BUSY)
+            self._move(host, HostState.IN_LINE)
             self._wake(fullest, self._free_at(fullest))
             return None
         for lanes in (host.lanes, *(share.lanes for share in shares)):
@@ -181,7 +178,7 @@ class Scheduler:
         host.turns += 1
         host.origins[origin.name] = host.origins.pop(origin.name)  # to the back
         if turn.action is Action.ROBOTS:
-            self._move(host, Event.NEEDS_ROBOTS)
+            self._move(host, HostState.READING_ROBOTS)
         elif turn.request:
             origin.queue.popleft()
             if origin.robots.unused:
@@ -216,12 +213,11 @@ class Scheduler:
 
     def _prune_shares(self, now: Now) -> None:
         if len(self._shares) > self._shares_to_prune_at:
+            rested = now.mono - self._settings.delay
             self._shares = {
                 key: share
                 for key, share in self._shares.items()
-                if share.lanes.busy
-                or share.line
-                or max(share.lanes.last_end + self._settings.delay, share.booked_until) > now.mono
+                if share.lanes.busy or share.line or share.lanes.last_end > rested or share.booked_until > now.mono
             }
             self._shares_to_prune_at = 2 * len(self._shares) + 10_000
 
@@ -232,7 +228,7 @@ class Scheduler:
             while len(share.line) > LONG_LINE:
                 host = share.line.pop()
                 if host.state is HostState.IN_LINE:
-                    self._move(host, Event.MAKE_WAY)
+                    self._move(host, HostState.LEAVING)
                     share.booked_until = max(share.booked_until, now.mono) + spacing
                     yield host, share.booked_until
 

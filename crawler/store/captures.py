@@ -9,8 +9,7 @@ from msgspec import Struct
 from crawler.model import Capture, Response
 from crawler.store.protocol import AMONG, Store, columns, ids
 from crawler.warc.blobs import Spool
-from crawler.warc.files import WarcFile
-from crawler.warc.places import file_and_offset
+from crawler.warc.files import WarcFile, file_and_offset
 from crawler.warc.read import Record, read_record
 
 
@@ -23,12 +22,6 @@ class WarcRow(Struct, frozen=True, array_like=True):
 ALL_WARCS = f"SELECT {columns(WarcRow)} FROM warcs WHERE length > 0 ORDER BY id"
 
 
-class Validators(Struct, frozen=True, array_like=True, gc=False):
-    id: int
-    etag: str | None
-    last_modified: str | None
-
-
 async def add_warc(store: Store, run: int, path_pattern: str) -> WarcRow:
     """The pattern has a place for the file's number."""
     number = await store.value("INSERT INTO warcs (run, path) VALUES ($1, '') RETURNING id", run)
@@ -37,8 +30,8 @@ async def add_warc(store: Store, run: int, path_pattern: str) -> WarcRow:
     return row
 
 
-async def add(store: Store, captures: list[Capture], renewed: list[Validators], files: list[WarcFile]) -> None:
-    """`renewed` has the validators that 304s brought for the captures that they confirm."""
+async def add(store: Store, captures: list[Capture], renewed: list[Capture], files: list[WarcFile]) -> None:
+    """`renewed` are earlier captures, with the validators that a 304 has brought."""
     await store.execute(f"INSERT INTO captures ({columns(Capture)}) SELECT * FROM batch", batch=captures)
     validators = "etag = batch.etag, last_modified = batch.last_modified"
     await store.execute(f"UPDATE captures SET {validators} FROM batch WHERE captures.id = batch.id", batch=renewed)

@@ -7,7 +7,11 @@ at a time. In SQL, `ours(domain)` is true of this process's domains.
 import math
 from typing import NamedTuple
 
-from crawler.model import Link
+from crawler.model import Ending, Link
+
+# For runs that have died by the time $1.
+END_RUNS = f"UPDATE runs SET ended_at = $1, ending = '{Ending.LOST}' WHERE ended_at IS NULL"
+RELEASE_HOSTS = "UPDATE hosts SET owner = NULL, last_end = $1, due_at = COALESCE(due_at, $1)"
 
 
 class Elsewhere(NamedTuple):

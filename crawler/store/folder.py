@@ -120,7 +120,11 @@ class JobFolder:
         return self._state.has_workers()
 
     async def open_store(self) -> Store:
-        return await self._state.open_store()
+        """Creates the tables if they are not there."""
+        from crawler.store.sqlite.store import SqliteStore  # views start sooner without it
+
+        state = self._state
+        return await (SqliteStore.open(self.database) if isinstance(state, SqliteDatabase) else state.open_store())
 
     @asynccontextmanager
     async def in_transaction(self) -> AsyncIterator[Store]:

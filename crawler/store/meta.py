@@ -19,8 +19,5 @@ async def get(store: Store, key: str, default: Any = None) -> Any:
 
 
 async def put(store: Store, key: str, value: Any) -> None:
-    await store.execute(
-        "INSERT INTO meta VALUES ($1, $2) ON CONFLICT (key) DO UPDATE SET value = excluded.value",
-        key,
-        json.dumps(value),
-    )
+    upsert = "INSERT INTO meta VALUES ($1, $2) ON CONFLICT (key) DO UPDATE SET value = excluded.value"
+    await store.execute(upsert, key, json.dumps(value))

@@ -8,8 +8,8 @@ from crawler.store.protocol import Query, columns
 from crawler.store.seeds import UNPLANTED, SeedRow
 from crawler.store.urls import listed
 
+_RUNS, _SEEDS = f"SELECT {columns(RunRow)} FROM runs", f"SELECT {columns(SeedRow)} FROM seeds"
 _QUEUED = "state = 'queued' AND urls > 0"
-_COMMON = "is_page = 1 AND marks = 0 AND (state = 'queued' OR state = 'fetched')"
 _ASIDE = f"""hosts.due_at IS NULL AND hosts.why <> '' AND (hosts.aside OR EXISTS (
     SELECT 1 FROM origins JOIN tallies USING (origin)
     WHERE origins.host = hosts.host AND origins.failures >= {STRIKES} AND {_QUEUED}))"""
@@ -24,15 +24,11 @@ last_run = Query(
         sum(responses), sum(pages), sum(bytes)
     FROM runs WHERE session = (SELECT max(session) FROM runs) GROUP BY session""",
 )
-last_answered_runs = Query(
-    RunRow, f"SELECT {columns(RunRow)} FROM runs WHERE session = (SELECT max(session) FROM runs WHERE responses > 0)"
-)
+last_answered_runs = Query(RunRow, f"{_RUNS} WHERE session = (SELECT max(session) FROM runs WHERE responses > 0)")
 
 # Seeds.
-typed_seeds = Query(SeedRow, f"SELECT {columns(SeedRow)} FROM seeds WHERE typed ORDER BY id")
-typed_seed = Query(
-    SeedRow, f"SELECT {columns(SeedRow)} FROM seeds WHERE domain = $1 AND host = $2 AND url = $3 AND typed"
-)
+typed_seeds = Query(SeedRow, f"{_SEEDS} WHERE typed ORDER BY id")
+typed_seed = Query(SeedRow, f"{_SEEDS} WHERE domain = $1 AND host = $2 AND url = $3 AND typed")
 seeds_in_domain = Query(tuple[str, str | None, bool], "SELECT host, prefix, typed FROM seeds WHERE domain = $1")
 unplanted_count = Query(int, f"SELECT count(*) {UNPLANTED}")
 
@@ -41,34 +37,20 @@ host = Query(HostRecord, f"SELECT {columns(HostRecord)} FROM hosts WHERE host = 
 host_if_aside = Query(str, f"SELECT host FROM hosts WHERE host = $1 AND {_ASIDE}")
 host_count = Query(int, "SELECT count(*) FROM hosts")
 hosts_containing = Query(str, "SELECT host FROM hosts WHERE strpos(host, $1) > 0 ORDER BY host")
-slow_hosts = [
-    Query(str, f"SELECT host FROM hosts WHERE {leaders} LIMIT $1")
-    for leaders in [
-        _ASIDE,
-        "due_at IS NOT NULL ORDER BY gap DESC",
-        "owner IS NULL AND due_at IS NOT NULL ORDER BY due_at DESC",
-    ]
-]
+_LEADERS = _ASIDE, "due_at IS NOT NULL ORDER BY gap DESC", "owner IS NULL AND due_at IS NOT NULL ORDER BY due_at DESC"
+slow_hosts = [Query(str, f"SELECT host FROM hosts WHERE {leaders} LIMIT $1") for leaders in _LEADERS]
 robots_text = Query(str, "SELECT text FROM origins WHERE origin = $1 AND text IS NOT NULL")
 robots_texts_of_host = Query(tuple[str, str], "SELECT origin, text FROM origins WHERE host = $1 AND text <> ''")
-origin_errors = Query(
-    tuple[str | None, str | None],
-    "SELECT hosts.error, origins.error FROM origins JOIN hosts USING (host) WHERE origin = $1",
-)
+robots_error = Query(str, "SELECT error FROM origins WHERE origin = $1 AND error IS NOT NULL")
 
 # Tallies. Grouping sorts, so the two commonest kinds, queued and fetched plain pages, are summed without.
-common_total_and_queued = Query(
-    tuple[int | None, int | None],
-    f"SELECT sum(urls), sum(urls) FILTER (WHERE state = 'queued') FROM tallies WHERE {_COMMON}",
-)
-other_totals = Query(
-    tuple[State, int, int, int],
-    f"SELECT state, is_page, marks, sum(urls) FROM tallies WHERE NOT ({_COMMON}) AND urls > 0 GROUP BY 1, 2, 3",
-)
-tallies_of_host = Query(
-    tuple[str, State, int],
-    "SELECT origin, state, urls FROM origins JOIN tallies USING (origin) WHERE host = $1 AND urls > 0",
-)
+_COMMON = "is_page = 1 AND marks = 0 AND (state = 'queued' OR state = 'fetched')"
+_SUMS = "COALESCE(sum(urls), 0), COALESCE(sum(urls) FILTER (WHERE state = 'queued'), 0)"
+_OTHERS = f"SELECT state, is_page, marks, sum(urls) FROM tallies WHERE NOT ({_COMMON}) AND urls > 0 GROUP BY 1, 2, 3"
+_OF_HOST = "FROM origins JOIN tallies USING (origin) WHERE host = $1 AND urls > 0"
+common_total_and_queued = Query(tuple[int, int], f"SELECT {_SUMS} FROM tallies WHERE {_COMMON}")
+other_totals = Query(tuple[State, int, int, int], _OTHERS)
+tallies_of_host = Query(tuple[str, State, int], f"SELECT origin, state, urls {_OF_HOST}")
 longest_queues = Query(str, f"SELECT origin FROM tallies WHERE {_QUEUED} ORDER BY urls DESC LIMIT $1")
 origins_with_queue = Query(int, f"SELECT count(*) FROM (SELECT DISTINCT origin FROM tallies WHERE {_QUEUED}) AS queues")
 hosts_with_queue = Query(int, f"SELECT count(DISTINCT host) FROM tallies JOIN origins USING (origin) WHERE {_QUEUED}")
@@ -77,16 +59,11 @@ hosts_with_queue = Query(int, f"SELECT count(DISTINCT host) FROM tallies JOIN or
 _EARLY = "(SELECT * FROM urls ORDER BY id LIMIT $1) AS early"
 url = Query(str, "SELECT url FROM urls WHERE id = $1")
 last_url_id = Query(int, "SELECT COALESCE(max(id), 0) FROM urls")
-count_ahead = Query(
-    int,
-    """SELECT count(*) FROM urls WHERE origin = $1 AND state = 'queued'
-    AND (rank, id) < (SELECT rank, id FROM urls WHERE id = $2)""",
-)
+_AHEAD = "origin = $1 AND state = 'queued' AND (rank, id) < (SELECT rank, id FROM urls WHERE id = $2)"
+count_ahead = Query(int, f"SELECT count(*) FROM urls WHERE {_AHEAD}")
 early_in_any_case = Query(str, f"SELECT url FROM {_EARLY} WHERE lower(url) IN ($2, $3, $4, $5, $6, $7, $8, $9) LIMIT 5")
-early_reasons = Query(
-    tuple[State, str, str],
-    f"SELECT state, url, reason FROM {_EARLY} WHERE reason IS NOT NULL ORDER BY role & {Role.PAGE}, id DESC",
-)
+_WITH_REASON = f"{_EARLY} WHERE reason IS NOT NULL ORDER BY role & {Role.PAGE}, id DESC"
+early_reasons = Query(tuple[State, str, str], f"SELECT state, url, reason FROM {_WITH_REASON}")
 dead_urls = Query(
     tuple[str, State, str | None],
     f"""SELECT url, state, reason FROM urls WHERE state IN {listed([State.MISSING, State.REFUSED, State.FAILED])}

@@ -1,19 +1,18 @@
 """Bring the WARC files and the database back into agreement, without destroying a byte."""
 
 import shutil
-from collections.abc import Callable
 
+from crawler.model import Say
 from crawler.store.captures import WarcRow
 from crawler.store.folder import JobFolder
 from crawler.store.protocol import Store, columns
 from crawler.units import show_count
-from crawler.warc.files import move_tail_aside
-from crawler.warc.places import FILE_SPAN, place
+from crawler.warc.files import FILE_SPAN, move_tail_aside, place
 
 _LOST = "SELECT id FROM captures WHERE payload >= $1 AND payload < $2 OR id >= $1 AND id < $2"
 
 
-async def mend_warcs(job: JobFolder, store: Store, say: Callable[[str], None], *, tails_only: bool) -> bool:
+async def mend_warcs(job: JobFolder, store: Store, say: Say, *, tails_only: bool) -> bool:
     """Mend the files of runs that have ended. Returns whether any URL was queued again.
 
     A worker mends `tails_only`: if it finds files missing, its view of the folder is the likelier fault.

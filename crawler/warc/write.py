@@ -45,7 +45,7 @@ def digest_of(blob: Blob, head: bytes = b"") -> str:
 def warcinfo_record(filename: str, fields: Mapping[str, str], utc: float) -> bytes:
     block = "".join(f"{name}: {value}\r\n" for name, value in fields.items()).encode()
     more = f"WARC-Filename: {filename}\r\nContent-Type: application/warc-fields\r\n"
-    return _record("warcinfo", new_record_id(), utc, more, block).data
+    return _small("warcinfo", new_record_id(), utc, more, block)
 
 
 def request_record(response: Response, response_id: str) -> bytes:
@@ -56,10 +56,7 @@ def request_record(response: Response, response_id: str) -> bytes:
         "Content-Type: application/http; msgtype=request\r\n"
     )
     head = redacted(response.request_head, response.secrets, is_response=False)
-    return (
-        _whole_head_record(response, response_id)
-        + _record("request", new_record_id(), response.sent_at, more, head).data
-    )
+    return _whole_head_record(response, response_id) + _small("request", new_record_id(), response.sent_at, more, head)
 
 
 def _response_head(response: Response) -> bytes:
@@ -71,7 +68,7 @@ def _whole_head_record(response: Response, response_id: str) -> bytes:
     if len(head := _response_head(response)) <= LONGEST_HEAD:
         return b""
     more = f"{_target(response)}WARC-Concurrent-To: {response_id}\r\nContent-Type: text/plain\r\n"
-    return _record("metadata", new_record_id(), response.sent_at, more, head).data
+    return _small("metadata", new_record_id(), response.sent_at, more, head)
 
 
 def response_record(response: Response, record_id: str, digest: str, spool_folder: str | None) -> Blob:
@@ -91,9 +88,9 @@ def revisit_record(response: Response, record_id: str, original: Capture) -> byt
         f"WARC-Refers-To-Date: {warc_date(original.at)}\r\n"
     )
     if not_modified:  # with the 304's own head in it, the record would replay as an empty 304
-        return _record("revisit", record_id, response.sent_at, more, b"").data
+        return _small("revisit", record_id, response.sent_at, more, b"")
     head = shortened(_response_head(response))
-    return _record("revisit", record_id, response.sent_at, more + _RESPONSE_TYPE, head).data
+    return _small("revisit", record_id, response.sent_at, more + _RESPONSE_TYPE, head)
 
 
 def _target(response: Response) -> str:
@@ -101,18 +98,11 @@ def _target(response: Response) -> str:
     return f"WARC-Target-URI: {response.url}\r\n{address}"
 
 
-_NO_BODY = Blob(0)
+def _small(kind: str, record_id: str, utc: float, more: str, block: bytes) -> bytes:
+    return _record(kind, record_id, utc, more, block, Blob(0), None).data
 
 
-def _record(
-    kind: str,
-    record_id: str,
-    utc: float,
-    more: str,
-    head: bytes,
-    body: Blob = _NO_BODY,
-    spool_folder: str | None = None,
-) -> Blob:
+def _record(kind: str, record_id: str, utc: float, more: str, head: bytes, body: Blob, folder: str | None) -> Blob:
     start = (
         f"WARC/1.1\r\nWARC-Type: {kind}\r\nWARC-Record-ID: {record_id}\r\nWARC-Date: {warc_date(utc)}\r\n{more}"
         f"WARC-Block-Digest: {digest_of(body, head)}\r\nContent-Length: {len(head) + body.size}\r\n\r\n"
@@ -121,7 +111,7 @@ def _record(
         # Level 1 first builds a code table, which takes longer than packing a small record.
         packed = isal_zlib.compress(b"".join([start, body.data, _END]), _LEVEL if body.size > 1000 else 0, GZIP_BITS)
         return Blob(len(packed), packed)
-    spool, packer = Spool(spool_folder), isal_zlib.compressobj(_LEVEL, wbits=GZIP_BITS)
+    spool, packer = Spool(folder), isal_zlib.compressobj(_LEVEL, wbits=GZIP_BITS)
     spool.write(packer.compress(start))
     for chunk in chunks_of(body):
         spool.write(packer.compress(chunk))

@@ -98,7 +98,7 @@ async def test_workers_give_the_same_result_and_their_death_loses_nothing(web, m
     killed = []
 
     def route(hit):
-        digester = crawl.current_run.parts.pipeline.digester
+        digester = crawl.current_run.parts.digester
         if digester._children and not killed and len(site.hits) % 50 == 0:
             killed.append(digester._children[0].process.get_pid())
             os.kill(killed[0], 9)

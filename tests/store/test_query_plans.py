@@ -16,7 +16,7 @@ async def test_the_loop_reads_by_index(web, monkeypatch):
     statements, run = {}, SqliteStore._run
 
     async def recording(self, sql, parameters):
-        if crawl.current_run and crawl.current_run.parts.gate.hosts:
+        if crawl.current_run and crawl.current_run.parts.hosts:
             statements.update([*self._put_off, (sql, parameters)])
         return await run(self, sql, parameters)
 

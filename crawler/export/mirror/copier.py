@@ -10,9 +10,8 @@ from typing import NamedTuple
 
 import msgspec
 
-from crawler.content.dates import parse_http_date
 from crawler.content.encoding import GZIP_MAGIC, DamagedBodyError, read_up_to
-from crawler.content.formats import XHTML, Format, content_type_of, format_of
+from crawler.content.formats import XHTML, Format, content_type_of, format_of, parse_http_date
 from crawler.content.links import Base
 from crawler.export.mirror.convert import convert_page, convert_text
 from crawler.export.mirror.disk import Disk, Stamp

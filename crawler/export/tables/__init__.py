@@ -15,8 +15,8 @@ from crawler.export.tables.spreadsheet import Cell, write_sheet
 from crawler.model import MARK_NAMES, Exported, Role, State
 from crawler.store import queries
 from crawler.store.catalog import Catalog, Item
-from crawler.store.redirects import Redirects, redirects_of
-from crawler.urls import origin_of
+from crawler.store.redirects import FinalUrl, final_urls
+from crawler.urls import host_of, origin_of
 from crawler.warc.write import warc_date
 
 # What JSON leaves as it is but a terminal acts on, in UTF-8: DEL, C1 controls, line separators, direction marks.
@@ -68,10 +68,10 @@ def write_csv(job: Catalog, options: ExportOptions) -> Exported:
 def rows_of(job: Catalog, *, with_pruned: bool = False) -> Iterator[tuple[Item, UrlLine]]:
     referrer_of = lru_cache(1024)(partial(queries.url.first, job.reader))
     trouble_of = lru_cache(1024)(partial(_trouble_of, job))
-    with redirects_of(job) as redirects:
+    with final_urls(job) as final_url:
         for item in job.items():
             if with_pruned or not job.prunes(item.row):
-                row = _row(job, item, referrer_of(item.row.via), redirects)
+                row = _row(job, item, referrer_of(item.row.via), final_url)
                 if row.state is State.QUEUED:
                     row.reason = row.reason or trouble_of(origin_of(row.url))
                 yield item, row
@@ -79,11 +79,11 @@ def rows_of(job: Catalog, *, with_pruned: bool = False) -> Iterator[tuple[Item, 
 
 def _trouble_of(job: Catalog, origin: str) -> str | None:
     """A URL whose host or robots.txt keeps failing has had no turn, and so has no reason of its own."""
-    of_host, of_robots = queries.origin_errors.first(job.reader, origin) or (None, None)
-    return of_host or (of_robots and f"robots.txt: {of_robots}")
+    host, of_robots = queries.host.first(job.reader, host_of(origin)), queries.robots_error.first(job.reader, origin)
+    return (host.error if host else None) or (of_robots and f"robots.txt: {of_robots}")
 
 
-def _row(job: Catalog, item: Item, referrer: str | None, redirects: Redirects) -> UrlLine:
+def _row(job: Catalog, item: Item, referrer: str | None, final_url: FinalUrl) -> UrlLine:
     row, capture = item.row, item.capture or item.answer
     marks = capture.marks if capture else 0
     answer = capture if item.answer and item.answer.status == 304 else item.answer  # which says that it still stands
@@ -96,7 +96,7 @@ def _row(job: Catalog, item: Item, referrer: str | None, redirects: Redirects) -
         time=warc_date(capture.at) if capture else None,
         depth=row.depth,
         referrer=referrer,
-        final_url=(redirects.final_url(row.url) if capture.location else row.url) if capture else None,
+        final_url=(final_url(row.url) if capture.location else row.url) if capture else None,
         title=capture.title if capture and not job.withholds(capture) else None,
         reason=row.reason,
         role="page" if row.role & Role.PAGE else "requisite" if row.role & Role.REQUISITE else "sitemap",

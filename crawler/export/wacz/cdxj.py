@@ -13,7 +13,7 @@ from crawler.scratch import Scratch
 from crawler.store.catalog import Catalog
 from crawler.store.standing import is_success
 from crawler.urls import name_of, origin_of, path_of
-from crawler.warc.places import file_and_offset
+from crawler.warc.files import file_and_offset
 from crawler.warc.write import warc_date
 
 _WWW = re.compile(r"^www\d*\.")

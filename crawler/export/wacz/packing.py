@@ -17,7 +17,7 @@ from crawler.store.captures import WarcRow
 from crawler.store.catalog import Catalog
 from crawler.store.folder import WITHHELD_FOLDER
 from crawler.warc.blobs import chunks_of
-from crawler.warc.places import FILE_SPAN, file_and_offset, place
+from crawler.warc.files import FILE_SPAN, file_and_offset, place
 from crawler.warc.read import file_chunks
 from crawler.warc.scan import scan
 from crawler.warc.write import response_record, revisit_record

@@ -11,7 +11,7 @@ from crawler.errors import JobError, UsageError
 from crawler.reports.audit.copies import Copies
 from crawler.reports.audit.judge import Breach, Receipt, receipt_of
 from crawler.reports.audit.ledger import ledger_of
-from crawler.reports.audit.reading import Reading, warc_files
+from crawler.reports.audit.reading import WarcReading, warc_files
 from crawler.store.folder import JobFolder
 
 __all__ = ["Audit", "Breach", "Receipt", "audit_of"]
@@ -34,7 +34,7 @@ def audit_of(folder: JobFolder, host: str | None = None, on_receipt: Callable[[R
     if not files:
         folder.require()
         raise JobError(f"{folder.path} has no WARC files, so there is nothing to audit.")
-    reading = Reading(files)
+    reading = WarcReading(files)
     with ledger_of(reading.requests()) as ledger:
         copies = Copies(ledger, files)
         audit = Audit(len(files), reading.damage, reading.notes)

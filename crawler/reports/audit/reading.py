@@ -7,7 +7,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from crawler.content.dates import parse_http_date
+from crawler.content.formats import parse_http_date
 from crawler.model import REDIRECTS
 from crawler.reports.audit.ledger import LoggedRequest
 from crawler.store.folder import WARC_FOLDER, WITHHELD_FOLDER, JobFolder
@@ -31,7 +31,7 @@ def warc_files(folder: JobFolder) -> list[Path]:
     return sorted(whole) + sorted(folder.torn.glob("*.warc.gz.from-*"))
 
 
-class Reading:
+class WarcReading:
     def __init__(self, files: list[Path]) -> None:
         self.conduct: dict[int, Conduct] = {}  # by the file's place in `files`
         self.damage: list[str] = []

@@ -18,7 +18,7 @@ from crawler.store import queries
 from crawler.store.catalog import Catalog
 from crawler.store.folder import JobFolder
 from crawler.units import printable
-from crawler.warc.places import FILE_SPAN, place
+from crawler.warc.files import FILE_SPAN, place
 
 BARS = 90
 SAMPLES = 6000  # captures whose time is looked at, however many there are
@@ -81,12 +81,7 @@ class UrlList(Struct, frozen=True):
 
 
 def find_urls(
-    job: Catalog,
-    text: str = "",
-    states: Sequence[State] = (),
-    after: int = 0,
-    limit: int = 50,
-    span: int = SEARCH_SPAN,
+    job: Catalog, text: str = "", states: Sequence[State] = (), after: int = 0, limit: int = 50, span: int = SEARCH_SPAN
 ) -> UrlList:
     """The URLs that contain `text`, in any letter case, in the order found."""
     # URLs are stored escaped, but people search for the letters.

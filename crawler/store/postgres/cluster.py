@@ -18,8 +18,8 @@ import msgspec
 from msgspec import Struct
 
 from crawler.errors import StoreLostError
-from crawler.model import Ending, Link
-from crawler.store.cluster import Cluster, Elsewhere
+from crawler.model import Link
+from crawler.store.cluster import END_RUNS, RELEASE_HOSTS, Cluster, Elsewhere
 from crawler.store.postgres.connection import Session
 from crawler.urls import domain_of, host_of
 
@@ -106,15 +106,9 @@ class PostgresCluster(Cluster):
             also or 0,
         )
         if dead:
-            await store.execute(
-                "UPDATE hosts SET owner = NULL, last_end = $1, due_at = COALESCE(due_at, $1) WHERE owner = ANY($2)",
-                *(now, dead),
-            )
+            await store.execute(f"{RELEASE_HOSTS} WHERE owner = ANY($2)", now, dead)
             await store.execute("UPDATE leases SET owner = NULL, leaving = FALSE WHERE owner = ANY($1)", dead)
-            await store.execute(
-                "UPDATE runs SET ended_at = $1, ending = $2 WHERE id = ANY($3) AND ended_at IS NULL",
-                *(now, Ending.LOST, dead),
-            )
+            await store.execute(f"{END_RUNS} AND id = ANY($2)", now, dead)
 
     async def join(self, run: int) -> None:
         await self._store.execute(f"INSERT INTO workers VALUES ($1, clock_timestamp() + interval '{LEASE} s')", run)

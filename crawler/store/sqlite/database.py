@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from crawler.errors import JobError
-from crawler.store.protocol import Reader, Store
+from crawler.store.protocol import Reader
 
 _NO_LOCKS = "&vfs=win32-none" if os.name == "nt" else "&vfs=unix-none"
 _ADVICE = {
@@ -96,8 +96,3 @@ class SqliteDatabase:
 
     def reader(self) -> Reader:
         return SqliteReader(self._path)
-
-    async def open_store(self) -> Store:
-        from crawler.store.sqlite.store import SqliteStore  # views start sooner without asyncio
-
-        return await SqliteStore.open(self._path)

@@ -15,8 +15,8 @@ from typing import Any, Self, get_args
 import aiosqlite
 import msgspec
 
-from crawler.model import Ending, Request
-from crawler.store.cluster import Cluster
+from crawler.model import Request
+from crawler.store.cluster import END_RUNS, RELEASE_HOSTS, Cluster
 from crawler.store.protocol import Rows, T, names
 from crawler.store.schema import FORMAT, TABLES
 from crawler.store.sqlite.database import in_dialect, job_errors
@@ -150,20 +150,14 @@ class SqliteStore:
             return list(await self._connection.execute_fetchall(sql, parameters))
 
     async def close_dead_runs(self, now: float, also: int | None = None) -> None:
-        if not await self.value("SELECT 1 FROM runs WHERE ended_at IS NULL"):
-            return
-        await self.execute("UPDATE runs SET ended_at = $1, ending = $2 WHERE ended_at IS NULL", now, Ending.LOST)
-        # A power cut can undo the last claims too, so this goes for every host with something to do.
-        await self.execute(
-            """UPDATE hosts SET owner = NULL, last_end = $1, due_at = COALESCE(due_at, $1)
-            WHERE owner IS NOT NULL OR (due_at IS NOT NULL AND last_end > 0)""",
-            now,
-        )
+        if await self.value("SELECT 1 FROM runs WHERE ended_at IS NULL"):
+            await self.execute(END_RUNS, now)
+            # A power cut can undo the last claims too, so this goes for every host with something to do.
+            await self.execute(f"{RELEASE_HOSTS} WHERE owner IS NOT NULL OR (due_at IS NOT NULL AND last_end > 0)", now)
 
     async def queue_heads(self, origins: list[str], held: list[int], limit: int, max_rank: int) -> list[Request]:
-        requests = await self.fetch(
-            Request, _QUEUE_HEADS, limit, max_rank, msgspec.json.encode(held).decode(), batch=names(origins)
-        )
+        held_ids = msgspec.json.encode(held).decode()
+        requests = await self.fetch(Request, _QUEUE_HEADS, limit, max_rank, held_ids, batch=names(origins))
         return sorted(requests, key=lambda request: (request.rank, request.id))
 
 
@@ -172,7 +166,7 @@ def _decoder(row: type) -> "msgspec.json.Decoder[Any]":
     return msgspec.json.Decoder(list[row], strict=False)  # type: ignore[valid-type]
 
 
-def _compose(sql: str, width: int | None, parameters: tuple[Any, ...], batch: Rows) -> tuple[str, tuple[Any, ...]]:
+def _compose(sql: str, width: int | None, parameters: tuple[Any, ...], batch: Rows) -> _Statement:
     if batch is None:
         return _statement(sql, width, (), 0), parameters
     parameters = (*parameters, msgspec.json.encode(batch).decode())

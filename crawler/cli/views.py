@@ -1,0 +1,75 @@
+"""The commands `export`, `why` and `changes`."""
+
+import json
+from argparse import Namespace
+from collections import Counter
+
+from msgspec.structs import asdict
+
+from crawler.api.job import Job
+from crawler.cli.output import say, show, show_json
+from crawler.cli.parser import settings_in
+from crawler.cli.wording import export_lines, resume_command
+from crawler.reports.changes import changes_of
+from crawler.store.catalog import Catalog
+
+_ENDS = 10  # steps that are shown at each end of a long route
+
+
+def export(arguments: Namespace) -> int:
+    options = {"text": arguments.text, "as_of": arguments.as_of, **settings_in(arguments)}
+    view = Job(arguments.job).export(arguments.format, arguments.to, **options)
+    for line in export_lines(view):
+        say(line)
+    return 0 if view.count else 1
+
+
+def why(arguments: Namespace) -> int:
+    explanation = Job(arguments.job).why(arguments.url)
+    if arguments.json:
+        show_json(explanation)
+        return 0
+    for line in [explanation.url, explanation.outcome, *explanation.notes]:
+        show(line)
+    width = max((len(step.how) for step in explanation.route), default=0)
+    steps = [f"{step.how:<{width}}  {step.url}" for step in explanation.route]
+    if len(steps) > 3 * _ENDS:
+        steps[_ENDS:-_ENDS] = [f"({len(steps) - 2 * _ENDS:,} more steps, which --json lists)"]
+    for heading, lines in [("How it was found:", steps), ("The owner's wishes about use:", explanation.signals)]:
+        if lines:
+            show()
+            show(heading)
+        for line in lines:
+            show(f"  {line}")
+    return 0
+
+
+def changes(arguments: Namespace) -> int:
+    with Job(arguments.job).catalog() as job:
+        (_show_changes_as_json if arguments.json else _show_changes)(job)
+    return 0
+
+
+def _show_changes(job: Catalog) -> None:
+    counts = Counter[str]()
+    for each in changes_of(job):
+        counts[each.change] += 1
+        show(f"{each.change:<8}{each.url}" + (f" -> {each.location}" if each.location else ""))
+    so_far = "" if job.current_pass.finished_at else ", so far"
+    tally = ", ".join(f"{counts[kind]:,} {kind}" for kind in ("new", "changed", "gone"))
+    say(f"Pass {job.current_pass.number}{so_far}: {tally}.")
+    if job.doubted:
+        say(
+            "Sites whose pages mostly failed or look alike are left out. "
+            f"If the change is real, run: {resume_command(job.folder.path)} --accept-pass"
+        )
+
+
+def _show_changes_as_json(job: Catalog) -> None:
+    """One object, whose list is written as it is read: it may be a million long."""
+    latest = job.current_pass
+    head = {"pass_number": latest.number, "is_finished": bool(latest.finished_at), "is_in_doubt": bool(job.doubted)}
+    print(json.dumps(head).removesuffix("}"), end=', "changes": [')
+    for number, each in enumerate(changes_of(job)):
+        print(", " if number else "", json.dumps(asdict(each)), sep="", end="")
+    print("]}")
