@@ -73,9 +73,9 @@ def cluster(folder: Path) -> None:
 
 
 def _report_cost(job: Job, cpu: float, pages: int) -> None:
-    with job.catalog() as snapshot:
-        shares = [count for (count,) in snapshot.reader.rows("SELECT pages FROM runs")]
-        size = snapshot.reader.value(
+    with job.catalog() as catalog:
+        shares = [count for (count,) in catalog.reader.rows("SELECT pages FROM runs")]
+        [(size,)] = catalog.reader.rows(
             "SELECT sum(pg_total_relation_size(relid)) FROM pg_stat_user_tables WHERE schemaname = current_schema()"
         )
     report("", f"pages by worker {shares}", f"database: {cpu * 1e6:.0f} µs CPU and {size / pages:.0f} bytes a page")

@@ -7,12 +7,12 @@ from crawler.errors import CrawlerError, DisallowedError, FetchError, JobError, 
 from crawler.version import VERSION as __version__
 
 if TYPE_CHECKING:
-    from crawler.api.client import Client
-    from crawler.api.crawl import Crawl
-    from crawler.api.job import Job
-    from crawler.export.pages import Page
-    from crawler.reports.summary import Summary
-    from crawler.robots import RobotsTxt
+    from crawler.api.client import Client as Client
+    from crawler.api.crawl import Crawl as Crawl
+    from crawler.api.job import Job as Job
+    from crawler.export.pages import Page as Page
+    from crawler.reports.summary import Summary as Summary
+    from crawler.robots import RobotsTxt as RobotsTxt
 
 # Imported on first use, so that a program pays only for the part that it needs.
 _HOMES = {
@@ -23,21 +23,7 @@ _HOMES = {
     "RobotsTxt": "crawler.robots",
     "Summary": "crawler.reports.summary",
 }
-
-__all__ = [
-    "Client",
-    "Crawl",
-    "CrawlerError",
-    "DisallowedError",
-    "FetchError",
-    "Job",
-    "JobError",
-    "Page",
-    "RobotsTxt",
-    "Summary",
-    "UsageError",
-    "__version__",
-]
+__all__ = ["CrawlerError", "DisallowedError", "FetchError", "JobError", "UsageError", "__version__", *_HOMES]
 
 
 def __getattr__(name: str) -> Any:

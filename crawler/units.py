@@ -5,7 +5,7 @@ import re
 import time
 
 MINUTE, HOUR, DAY = 60, 3600, 86_400
-KIB, MIB, GIB = 2**10, 2**20, 2**30
+KIB, MIB = 2**10, 2**20
 CHUNK = 256 * KIB  # that is read or unpacked at a time
 
 _SECONDS = {

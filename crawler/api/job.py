@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from crawler.errors import UsageError
 from crawler.export.formats import ExportOptions, export
 from crawler.model import Exported
+from crawler.reports.changes import Change, changes_of
 from crawler.reports.progress import Progress, progress_of
 from crawler.reports.status import Status, status_of
 from crawler.settings import checked
@@ -21,7 +22,6 @@ if TYPE_CHECKING:
     from crawler.export.pages import Page
     from crawler.reports.audit import Audit, Receipt
     from crawler.reports.broken import BrokenLink
-    from crawler.reports.changes import Change
     from crawler.reports.why import Explanation
     from crawler.store.refresh import Refreshed
 
@@ -62,9 +62,7 @@ class Job:
         with self.catalog(as_of, **settings) as job:
             yield from pages_of(job)
 
-    def changes(self) -> Iterator["Change"]:
-        from crawler.reports.changes import changes_of
-
+    def changes(self) -> Iterator[Change]:
         with self.catalog() as job:
             yield from changes_of(job)
 

@@ -8,7 +8,7 @@ import sys
 
 
 def import_for_crawling() -> None:
-    """Load the engine, without the garbage collections and certificates that would take a fifth of that time."""
+    """Load a run's code, without the garbage collections and certificates that would take a fifth of that time."""
     # On import, aiohttp reads the system's certificates twice, for TLS contexts that we never use.
     named = os.environ.get("SSL_CERT_FILE")
     os.environ["SSL_CERT_FILE"] = os.devnull

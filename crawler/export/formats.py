@@ -2,16 +2,12 @@
 
 import importlib
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from pathlib import Path
 
 from crawler.errors import UsageError
 from crawler.model import Exported
 from crawler.settings import suggestion
-
-if TYPE_CHECKING:
-    from pathlib import Path
-
-    from crawler.store.catalog import Catalog
+from crawler.store.catalog import Catalog
 
 # Each is `module:function`, imported when needed: function(Catalog, ExportOptions) -> Exported.
 FORMATS = {
@@ -28,11 +24,11 @@ _WITH_TEXT = ("jsonl", "markdown", "wacz")
 
 @dataclass(frozen=True)
 class ExportOptions:
-    to: "Path | None" = None  # None is the format's usual place
+    to: Path | None = None  # None is the format's usual place
     text: str | None = None  # auto, main, full or a CSS selector
 
 
-def export(job: "Catalog", format: str, options: ExportOptions) -> Exported:
+def export(job: Catalog, format: str, options: ExportOptions) -> Exported:
     if format not in FORMATS:
         raise UsageError(f"There is no format {format!r}, only {', '.join(FORMATS)}.{suggestion(format, FORMATS)}")
     if options.text is not None:

@@ -94,7 +94,7 @@ def page_of(job: Catalog, item: Item) -> Page | None:
 
 
 def pages_of(job: Catalog) -> Iterator[Page]:
-    """The pages and linked documents, without requisites, in the order found. They outlive the snapshot."""
+    """The pages and linked documents, without requisites, in the order found. They outlive the catalog."""
     for item in job.items():
         if item.row.role & Role.PAGE and (page := page_of(job, item)):
             yield page

@@ -51,8 +51,8 @@ class Hosts(Scheduler):
 
     @property
     def room(self) -> int:
-        by_rules = (MAX_RULES - self._rules_size) * (len(self) + 1) // (self._rules_size + 1)
-        return max(min(MAX_HOSTS - len(self), by_rules, 2 * len(self) + 500), 0)
+        by_rules = (MAX_RULES - self._rules_size) * ((count := len(self.by_name)) + 1) // (self._rules_size + 1)
+        return max(min(MAX_HOSTS - count, by_rules, 2 * count + 500), 0)
 
     def queued(self, host: str, origin: str) -> int:
         return len(self.by_name[host].origin(origin).queue)

@@ -72,7 +72,7 @@ def explain(job: Catalog, url: str) -> Explanation:
 
 
 class Explainer:
-    """Explains many URLs of one snapshot, and parses each robots.txt once."""
+    """Explains many URLs of one catalog, and parses each robots.txt once."""
 
     def __init__(self, job: Catalog, longest_route: int | None = None) -> None:
         self._job, self._longest_route = job, longest_route

@@ -28,7 +28,7 @@ class Claims:
 
     @property
     def next_arrival(self) -> float:
-        return self.next_due - self._horizon if self._hosts.room else math.inf
+        return self.next_due - self._horizon if self.next_due < math.inf and self._hosts.room else math.inf
 
     async def look_ahead(self, now: Now) -> None:
         self.outlook = await host_table.outlook(self._store)

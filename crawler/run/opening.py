@@ -142,13 +142,13 @@ async def _take_seeds(store: Store, command: Command, settings: Settings) -> tup
     await seeds.add(store, noting_logins(), typed=True)
     if not last_old or await seeds.last_id(store) == last_old:
         return logins, False
-    overlap = await seeds.replace_repeated(store, last_old)
-    if not overlap.shares_a_host and not settings.add_seeds:
+    has_new_urls, shares_a_host = await seeds.replace_repeated(store, last_old)
+    if not shares_a_host and not settings.add_seeds:
         raise UsageError(
             f"These seeds share no host with the job in {command.folder.path}. "
             "Choose another --out, or pass --add-seeds to crawl them together."
         )
-    return logins, overlap.has_new_urls
+    return logins, has_new_urls
 
 
 async def _credentials(store: Store, command: Command, settings: Settings, logins: dict[str, str]) -> Credentials:
@@ -183,21 +183,16 @@ async def _reconsider(store: Store, settings: Settings, has_new_seeds: bool) -> 
 
 
 async def _choose_pass(store: Store, intent: Intent, now: float, say: Say, *, has_gaps: bool) -> int:
-    last = await passes.last_pass(store)
-    if last is None:
-        await passes.begin_pass(store, 1, now)
-        return 1
-    was_waiting = (await passes.last_end(store))[1] == Ending.WAITING
-    if last.finished_at is None and intent is Intent.UPDATE and was_waiting:
+    if (last := await passes.last_pass(store)) is None:
+        return await passes.begin_pass(store, 1, now)
+    if last.finished_at is None and intent is Intent.UPDATE and (await passes.last_end(store))[1] == Ending.WAITING:
         say(f"Starting pass {last.number + 1}. Hosts that were waiting go on where they were.")
-        await passes.begin_pass(store, last.number + 1, now)
-        return last.number + 1
+        return await passes.begin_pass(store, last.number + 1, now)
     if last.finished_at is None:
         say(f"Going on with pass {last.number}, which is not finished.")
     elif intent is Intent.UPDATE or (intent is Intent.REPEAT and not has_gaps):
         say(f"Pass {last.number} is finished. Starting pass {last.number + 1}, to see what has changed.")
-        await passes.begin_pass(store, last.number + 1, now)
-        return last.number + 1
+        return await passes.begin_pass(store, last.number + 1, now)
     elif has_gaps:
         say(f"Fetching what pass {last.number} lacks under the present seeds and settings.")
         await passes.reopen(store, last.number)

@@ -105,12 +105,8 @@ class Runner:
                 ending = await self.current.crawl()
             finally:
                 self.current = None
-        if job.folder.store_file.exists():
-            await self._tidy_up(job)
+        if job.folder.store_file.exists():  # a worker that died during this run may have left half a record
+            async with job.folder.in_transaction() as store:
+                await store.cluster.pause_others()
+                await mend_warcs(job.folder, store, self._say, tails_only=True)
         return ending
-
-    async def _tidy_up(self, job: OpenJob) -> None:
-        """A worker that died during this run may have left half a record."""
-        async with job.folder.in_transaction() as store:
-            await store.cluster.pause_others()
-            await mend_warcs(job.folder, store, self._say, tails_only=True)

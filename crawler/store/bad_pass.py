@@ -5,7 +5,7 @@ answers with that while the pass is in doubt. So the guard holds after a kill at
 """
 
 from crawler.model import Role, State
-from crawler.store.protocol import Reader, Store
+from crawler.store.protocol import Query, Reader, Store
 from crawler.store.urls import listed
 
 _FAILED = listed([State.FAILED, State.MISSING, State.REFUSED, State.TOO_LARGE])
@@ -75,7 +75,7 @@ _IS_CLEARED = """SELECT 1 FROM meta WHERE key = 'in_doubt' AND value = 'false'
 
 
 def doubted_origins(reader: Reader) -> dict[str, bool]:
-    return {} if reader.value(_IS_CLEARED) else {origin: bool(is_whole) for origin, is_whole in reader.rows(_DOUBTED)}
+    return {} if any(reader.rows(_IS_CLEARED)) else dict(Query(tuple[str, bool], _DOUBTED)(reader))
 
 
 async def find_doubted(store: Store) -> set[str]:

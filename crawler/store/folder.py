@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any
 from crawler.errors import JobError, UsageError
 from crawler.files import replacing
 from crawler.inputs.config import read_config
-from crawler.settings import OPTIONS, Settings
+from crawler.settings import OPTIONS
+from crawler.store import meta
 from crawler.store.protocol import Reader, Store
 from crawler.store.schema import FORMAT
 from crawler.store.sqlite.database import SqliteDatabase, job_errors
@@ -54,13 +55,12 @@ class JobFolder:
         if not self._state.has_tables():
             return False
         with closing(self._state.reader()) as reader:
-            found = reader.value("SELECT value FROM meta WHERE key = 'format'")
-            if found != str(FORMAT):
+            if (found := meta.read(reader, "format")) != FORMAT:
                 raise JobError(
                     f"{self.path} has job format {found}, and this version reads only {FORMAT}. "
                     "Upgrade polite-crawler to open it."
                 )
-            return bool(reader.value("SELECT count(*) FROM passes"))
+            return any(reader.rows("SELECT 1 FROM passes"))
 
     def require(self) -> None:
         if self.exists():
@@ -146,9 +146,6 @@ class JobFolder:
         """The settings that the user chose, as opposed to defaults."""
         values = read_config(self.settings_file) if self.settings_file.exists() else {}
         return {name: value for name, value in values.items() if name in OPTIONS}
-
-    def settings(self) -> Settings:
-        return Settings.layered(self.saved_values())
 
     def save_values(self, values: Mapping[str, Any]) -> None:
         import tomli_w

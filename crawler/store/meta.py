@@ -9,8 +9,7 @@ _GET = "SELECT value FROM meta WHERE key = $1"
 
 
 def read(reader: Reader, key: str, default: Any = None) -> Any:
-    text = reader.value(_GET, key)
-    return default if text is None else json.loads(text)
+    return next((json.loads(text) for (text,) in reader.rows(_GET, key)), default)
 
 
 async def get(store: Store, key: str, default: Any = None) -> Any:

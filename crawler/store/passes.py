@@ -40,7 +40,7 @@ async def last_pass(store: Store) -> Pass | None:
     return next(iter(await store.fetch(Pass, LAST_PASS)), None)
 
 
-async def begin_pass(store: Store, number: int, now: float) -> None:
+async def begin_pass(store: Store, number: int, now: float) -> int:
     """Queue every known URL again, with what the last pass left as the state to fall back on.
 
     Origins that are still waiting for a turn go on where they were.
@@ -60,6 +60,7 @@ async def begin_pass(store: Store, number: int, now: float) -> None:
     await store.execute("UPDATE hosts SET pages = 0, failures = 0, pauses = 0 WHERE due_at IS NULL")
     await store.execute(f"UPDATE origins SET unused = FALSE WHERE unused AND origin NOT IN ({_AT_WORK})")
     await store.execute("INSERT INTO passes (number, started_at) VALUES ($1, $2)", number, now)
+    return number
 
 
 async def reopen(store: Store, number: int) -> None:

@@ -66,8 +66,6 @@ class Reader(Protocol):
     def rows(self, sql: str, *parameters: Any) -> Iterator[tuple[Any, ...]]:
         """Streams, and may be nested."""
 
-    def value(self, sql: str, *parameters: Any) -> Any: ...
-
     def close(self) -> None: ...
 
 

@@ -4,7 +4,6 @@ import asyncio
 import json
 from collections.abc import Iterable
 from itertools import islice
-from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -29,11 +28,6 @@ class SeedRow(Struct, frozen=True, array_like=True, gc=False):
     line: int
     cells: str | None  # the row's own columns, as a JSON object
     problem: str | None
-
-
-class Overlap(NamedTuple):
-    has_new_urls: bool
-    shares_a_host: bool
 
 
 def _row(seed: Seed, typed: bool) -> SeedRow:
@@ -62,19 +56,17 @@ async def last_id(store: Store) -> int:
     return await store.value("SELECT max(id) FROM seeds") or 0
 
 
-async def replace_repeated(store: Store, last_old: int) -> Overlap:
-    """Rows after `last_old` take the place of older ones for the same URL."""
+async def replace_repeated(store: Store, last_old: int) -> tuple[bool, bool]:
+    """Rows after `last_old` replace older ones for the same URL. Returns whether any URL is new, and any host old."""
     new, old = "FROM seeds WHERE url IS NOT NULL AND id > $1", "FROM seeds WHERE url IS NOT NULL AND id <= $1"
-    overlap = Overlap(
-        bool(await store.value(f"SELECT url {new} EXCEPT SELECT url {old} LIMIT 1", last_old)),
-        bool(await store.value(f"SELECT host {new} INTERSECT SELECT host {old} LIMIT 1", last_old)),
-    )
+    new_url = await store.value(f"SELECT url {new} EXCEPT SELECT url {old} LIMIT 1", last_old)
+    old_host = await store.value(f"SELECT host {new} INTERSECT SELECT host {old} LIMIT 1", last_old)
     await store.execute(
         """DELETE FROM seeds WHERE id <= $1 AND typed
         AND COALESCE(url, text) IN (SELECT COALESCE(url, text) FROM seeds WHERE id > $1)""",
         last_old,
     )
-    return overlap
+    return bool(new_url), bool(old_host)
 
 
 UNPLANTED = """FROM seeds WHERE typed AND url IS NOT NULL

@@ -10,7 +10,6 @@ _OF_THE_RESPONSE = re.compile(
     r"(?i)content-.*|.*-encoding|location|refresh|link|etag|last-modified|date|expires|cache-control|pragma|vary"
     r"|connection|retry-after|x-robots-tag|tdm-reservation"
 )
-_CHUNKED = re.compile(rb"(?i)\r\n(?=transfer-encoding:)")
 BLANK_LINE = b"\r\n\r\n"
 LONGEST_HEAD = 32_000  # FastWARC gives up on a whole file at the first head over 32 KiB
 _NEEDED_TO_REPLAY = (b"content-type:", b"content-encoding:", b"content-length:", b"location:")
@@ -19,15 +18,19 @@ _ASCII = bytes(range(128))
 
 def redacted(head: bytes, secrets: tuple[str, ...], *, is_response: bool) -> bytes:
     """A head as it is archived. `secrets` names the user's own headers, which a server may echo."""
-    # Under its own name, a replayer would set the placeholder as a cookie.
-    head = _secret_fields(secrets, is_response).sub(rb"\r\nX-Redacted-\1: redacted", head)
-    return _CHUNKED.sub(b"\r\nX-Original-", head)  # the stored body is no longer chunked
+    return _changed_fields(secrets, is_response).sub(_stand_in, head)
 
 
 @lru_cache(maxsize=64)
-def _secret_fields(secrets: tuple[str, ...], is_response: bool) -> re.Pattern[bytes]:
+def _changed_fields(secrets: tuple[str, ...], is_response: bool) -> re.Pattern[bytes]:
     names = [*_ALWAYS_SECRET, *(name for name in secrets if not (is_response and _OF_THE_RESPONSE.fullmatch(name)))]
-    return re.compile(rf"(?is)\r\n({'|'.join(map(re.escape, names))})[ \t]*:.*?(?=\r\n[^ \t])".encode())
+    secret = rf"({'|'.join(map(re.escape, names))})[ \t]*:.*?(?=\r\n[^ \t])"
+    return re.compile(rf"(?is)\r\n(?:{secret}|(?=transfer-encoding:))".encode())
+
+
+def _stand_in(field: re.Match[bytes]) -> bytes:
+    # Under its own name, a replayer would set the placeholder as a cookie, or take the stored body for chunked.
+    return b"\r\nX-Redacted-%s: redacted" % field[1] if field[1] else b"\r\nX-Original-"
 
 
 def shortened(head: bytes) -> bytes:

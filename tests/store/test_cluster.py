@@ -53,7 +53,7 @@ def ring(web, count=24):
 
 def runs_with_captures(web):
     with web.open().catalog() as job:
-        return job.reader.value("SELECT count(DISTINCT run) FROM warcs WHERE length > 0")
+        return next(job.reader.rows("SELECT count(DISTINCT run) FROM warcs WHERE length > 0"))[0]
 
 
 def freeze(process, web):
@@ -61,7 +61,7 @@ def freeze(process, web):
 
     def is_buried():
         with web.open().catalog() as job:
-            return job.reader.value("SELECT count(*) FROM runs WHERE ending = 'lost'")
+            return next(job.reader.rows("SELECT count(*) FROM runs WHERE ending = 'lost'"))[0]
 
     wait_until(is_buried)
     process.send_signal(signal.SIGCONT)

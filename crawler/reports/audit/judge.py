@@ -76,16 +76,16 @@ class _Judge:
     def take(self, request: LoggedRequest, conduct: Conduct) -> None:
         receipt = self.receipt
         self._learn(request.at, conduct.user_agent)
-        is_errand = request.is_hop or is_robots_url(request.url)
+        is_for_robots = request.is_hop or is_robots_url(request.url)
         lanes = 1 if any(rules.pace.sets_rate for rules in self._rules.values()) else conduct.per_host
         faults = [*self._spacing(request, conduct, lanes), *self._pausing(request, conduct), *self._window(request)]
-        for kind, detail in faults if is_errand else [*self._permission(request, conduct), *faults]:
+        for kind, detail in faults if is_for_robots else [*self._permission(request, conduct), *faults]:
             receipt.breach_count += 1
             if len(receipt.breaches) < LISTED:
                 receipt.breaches.append(Breach(kind, request.url, request.at, detail))
         receipt.first_at, receipt.last_at = receipt.first_at or request.at, request.at
         receipt.requests += 1
-        receipt.robots_requests += is_errand
+        receipt.robots_requests += is_for_robots
         receipt.lanes = max(receipt.lanes, lanes)
 
     def _learn(self, at: float, agent: str) -> None:

@@ -47,11 +47,11 @@ class PostgresDatabase:
 
     def has_tables(self) -> bool:
         with closing(self.reader()) as reader:
-            return bool(reader.value("SELECT to_regclass('meta') IS NOT NULL"))
+            return any(reader.rows("SELECT 1 WHERE to_regclass('meta') IS NOT NULL"))
 
     def has_workers(self) -> bool:
         with closing(self.reader()) as reader:
-            return bool(reader.value("SELECT count(*) FROM workers WHERE lease_until > now()"))
+            return any(reader.rows("SELECT 1 FROM workers WHERE lease_until > now()"))
 
     def reader(self) -> Reader:
         return PostgresReader(self._address)

@@ -30,9 +30,6 @@ class PostgresReader:
         while records := self._wait(cursor.fetch(_ROWS_AT_ONCE)):
             yield from map(tuple, records)
 
-    def value(self, sql: str, *parameters: Any) -> Any:
-        return self._wait(self._connection.fetchval(typed(sql, parameters), *parameters))
-
     def close(self) -> None:
         try:
             self._wait(self._connection.close())

@@ -66,11 +66,6 @@ class SqliteReader:
             for values in self._connection.execute(in_dialect(sql), parameters):  # noqa: UP028
                 yield values
 
-    def value(self, sql: str, *parameters: Any) -> Any:
-        with job_errors(self._path):
-            values = self._connection.execute(in_dialect(sql), parameters).fetchone()
-        return values[0] if values else None
-
     def close(self) -> None:
         self._connection.close()
 
@@ -88,7 +83,7 @@ class SqliteDatabase:
         if not self._path.exists():
             return False
         with closing(self.reader()) as reader:
-            return bool(reader.value("SELECT count(*) FROM sqlite_master"))
+            return any(reader.rows("SELECT 1 FROM sqlite_master"))
 
     def has_workers(self) -> bool:
         """Whether any process is at work that does not hold the job folder's lock."""

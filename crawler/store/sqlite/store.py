@@ -1,6 +1,6 @@
 """The store on SQLite.
 
-Rows cross between the event loop and SQLite's thread as one JSON text each way. T by row, that
+Rows cross between the event loop and SQLite's thread as one JSON text each way. Row by row, that
 thread would queue for the interpreter lock every time, and a small batch would take seconds.
 """
 
