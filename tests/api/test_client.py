@@ -131,3 +131,77 @@ async def test_closing_fails_the_calls_that_wait(web, client_for):
     client = client_for()
     results = await asyncio.gather(client.get(site.url()), client.close(), return_exceptions=True)
     assert isinstance(results[0], FetchError)
+
+
+async def test_a_url_with_no_scheme_falls_back_to_http(web, client_for):
+    site = web.site({"/a": page()})
+    assert (await client_for().get(f"{site.name}:{site.port}/a")).url == site.url("/a")
+
+
+async def test_a_url_that_says_https_does_not_fall_back(web, client_for):
+    site = web.site({"/a": page()})
+    with pytest.raises(FetchError):
+        await client_for().get(f"https://{site.name}:{site.port}/a")
+    assert site.hits == []
+
+
+async def test_a_gzip_body_that_ends_early_is_asked_for_again(web, client_for):
+    words = " ".join(map(str, range(2000)))
+    packed = gzip.compress(words.encode())
+    cut, whole = (text(body, headers={"Content-Encoding": "gzip"}) for body in (packed[:-500], packed))
+    site = web.site({"/once": in_turn(cut, whole), "/always": cut})
+    client = client_for()
+    assert (await client.get(site.url("/once"))).text == words
+    assert site.paths == ["/once"] * 2
+    with pytest.raises(FetchError):
+        await client.get(site.url("/always"))
+
+
+async def test_headers_are_as_the_server_sent_them(web, client_for):
+    site = web.site({"/": text("a", headers={"Set-Cookie": ["a=1", "b=2"], "X-Key": "echo"}, chunked=True)})
+    fetched = await client_for(header="X-Key: mine", header_origin=site.url()).get(site.url())
+    assert fetched.headers == {
+        "content-type": "text/plain",
+        "transfer-encoding": "chunked",
+        "set-cookie": "a=1\nb=2",
+        "x-key": "echo",
+    }
+
+
+@pytest.mark.parametrize(("name", "value"), [("max_depth", 2), ("exclude", "x"), ("max_pages", 9), ("prune", True)])
+def test_a_setting_that_only_a_crawl_has_use_for_is_refused(name, value):
+    with pytest.raises(UsageError, match=f"no use for {name}"):
+        Client(delay=2, **{name: value})
+
+
+@pytest.mark.parametrize(
+    ("marking", "robots"),
+    [
+        ({"headers": {"Content-Usage": "train-ai=n"}}, None),
+        ({"head": '<meta name="tdm-reservation" content="1">'}, None),
+        ({}, f"{ANY}Content-Signal: ai-train=no"),
+    ],
+    ids=["header", "meta", "robots.txt"],
+)
+async def test_a_page_is_refused_for_a_purpose_that_its_owner_refuses(web, client_for, marking, robots):
+    site = web.site({"/": page(**marking)}, robots)
+    with pytest.raises(DisallowedError):
+        await client_for(purpose="ai-train").get(site.url())
+    assert site.paths == ([] if robots else ["/"])
+    assert (await client_for().get(site.url())).status == 200
+
+
+async def test_when_memory_is_full_idle_hosts_are_forgotten_but_not_one_whose_gap_runs(web, client_for, monkeypatch):
+    monkeypatch.setattr("crawler.gate.hosts.MAX_HOSTS", 4)
+    slow = web.site({"*": page()}, f"{ANY}Crawl-delay: 600")
+    others = [web.site({"*": page()}) for _ in range(8)]
+    client = client_for()
+    web.clock.is_idle = lambda: client.gate.is_idle and not slow.paths
+    for site in [slow, *others, others[0]]:
+        await client.get(site.url())
+        web.clock.skipped += 2
+    web.clock.is_idle = lambda: client.gate.is_idle and len(slow.paths) < 2
+    await client.get(slow.url())
+    assert [hit.path for hit in others[0].hits] == ["/robots.txt", "/"] * 2
+    assert [hit.path for hit in slow.hits] == ["/robots.txt", "/", "/"]
+    assert min(slow.gaps) >= 600

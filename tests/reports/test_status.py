@@ -107,6 +107,14 @@ async def test_dead_links_name_every_page_that_holds_them(web):
     assert (links["/moved"].reason, links["/moved"].redirects_to) == ("HTTP 404", site.url("/lost"))
 
 
+async def test_a_dead_link_names_its_sitemap_even_if_that_is_served_as_html(web):
+    site = web.site({"/": page()}, "Sitemap: /map")
+    site.routes["/map"] = text(f"<urlset><url><loc>{site.url('/gone')}</loc></url></urlset>", type="text/html")
+    await web.crawl(site)
+    assert [(link.url, link.pages) for link in web.open().broken_links()] == [(site.url("/gone"), [site.url("/map")])]
+    assert f"HTTP 404\n    on {site.url('/map')}\n" in web.run("status", web.job, "--broken").stdout
+
+
 async def test_the_command(web):
     site = web.site({"/": page("/gone")}, f"{ANY}Crawl-delay: 2")
     await web.crawl(site)
