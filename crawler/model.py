@@ -76,13 +76,7 @@ class Mark:
     NEEDS_SCRIPT = 16  # looks empty without JavaScript
 
 
-MARK_NAMES = {
-    "nofollow": Mark.NOFOLLOW,
-    "noindex": Mark.NOINDEX,
-    "withheld": Mark.WITHHELD,
-    "truncated": Mark.TRUNCATED,
-    "needs-script": Mark.NEEDS_SCRIPT,
-}
+MARK_NAMES = {name.lower().replace("_", "-"): bit for name, bit in vars(Mark).items() if name.isupper()}
 
 
 class Request(Struct, frozen=True, array_like=True, gc=False):

@@ -3,9 +3,8 @@
 import asyncio
 import logging
 import os
-import threading
 from collections.abc import AsyncIterator, Generator, Iterable
-from concurrent.futures import Future, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import Any, Self
 
@@ -95,7 +94,7 @@ class Crawl:
         self.summary: Summary | None = None  # once it has ended
         self._command, self._say = command, say
         self._runner = Runner(command, choose_link, say)
-        self._thread: threading.Thread | None = None
+        self._has_started = False
 
     @property
     def job(self) -> Job:
@@ -112,19 +111,11 @@ class Crawl:
 
     def start(self) -> Future[Summary]:
         """Begin at once. The crawl has a thread and a loop of its own, so the caller's code cannot stall it."""
-        if self._thread:
+        if self._has_started:
             raise UsageError("A Crawl runs only once. To go on, use Crawl.resume(job).")
-        result = Future[Summary]()
-        result.set_running_or_notify_cancel()
-
-        def work() -> None:
-            try:
-                result.set_result(self._work())
-            except BaseException as error:
-                result.set_exception(error)
-
-        self._thread = threading.Thread(target=work, name="crawler")
-        self._thread.start()
+        self._has_started, thread = True, ThreadPoolExecutor(1, "crawler")
+        result = thread.submit(self._work)
+        thread.shutdown(wait=False)
         return result
 
     def run(self) -> Summary:
@@ -149,7 +140,7 @@ class Crawl:
     async def __aiter__(self) -> AsyncIterator[Page]:
         """Pages and linked documents, once they are stored. A slow reader slows the crawl."""
         feed = PageFeed()
-        if not self._thread:
+        if not self._has_started:
             self._runner.feed = feed
         result = self.start()
         running = asyncio.wrap_future(result)

@@ -17,13 +17,13 @@ from crawler.reports.status import Status, status_of
 from crawler.settings import checked
 from crawler.store.catalog import Catalog, catalog_of
 from crawler.store.folder import JobFolder
+from crawler.store.refresh import Refreshed, refresh_robots
 
 if TYPE_CHECKING:
     from crawler.export.pages import Page
     from crawler.reports.audit import Audit, Receipt
     from crawler.reports.broken import BrokenLink
     from crawler.reports.why import Explanation
-    from crawler.store.refresh import Refreshed
 
 Moment = str | date | datetime | float  # UTC, unless it names a zone. A day counts to its end.
 
@@ -67,10 +67,10 @@ class Job:
             yield from changes_of(job)
 
     def why(self, url: str) -> "Explanation":
-        from crawler.reports.why import explain
+        from crawler.reports.why import Explainer
 
         with self.catalog() as job:
-            return explain(job, url)
+            return Explainer(job).explain(url)
 
     def broken_links(self) -> list["BrokenLink"]:
         from crawler.reports.broken import broken_links
@@ -83,10 +83,8 @@ class Job:
 
         return audit_of(self._folder, host, on_receipt)
 
-    async def refresh_robots(self, host: str) -> "Refreshed":
+    async def refresh_robots(self, host: str) -> Refreshed:
         """Have the host's robots.txt read anew before its next request, also by a running crawl."""
-        from crawler.store.refresh import refresh_robots
-
         async with self._folder.in_transaction() as store:
             return await refresh_robots(store, host, time.time())
 

@@ -10,6 +10,7 @@ from functools import partial
 from types import FrameType
 
 from crawler.api.crawl import Crawl
+from crawler.api.dry_run import dry_run
 from crawler.cli.display import JsonReport, TextReport
 from crawler.cli.output import say, show
 from crawler.cli.parser import settings_in
@@ -42,8 +43,6 @@ def worker(arguments: Namespace) -> int:
 
 
 async def _dry_run(arguments: Namespace) -> int:
-    from crawler.api.dry_run import dry_run
-
     plan = make_plan(arguments.urls, arguments.seeds, arguments.out, arguments.config, settings_in(arguments), say)
     any_allowed = False
     async for seed in dry_run(plan):

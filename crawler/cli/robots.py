@@ -1,5 +1,6 @@
 """The `robots` commands: check, lint and refresh."""
 
+import asyncio
 import sys
 import time
 from argparse import Namespace
@@ -58,8 +59,6 @@ def lint(arguments: Namespace) -> int:
 
 
 def refresh(arguments: Namespace) -> int:
-    import asyncio
-
     job = Job(arguments.job)
     result = asyncio.run(job.refresh_robots(host_named(arguments.host)))
     if arguments.json:
@@ -101,8 +100,6 @@ def _as_requested(path: str) -> str:
 
 def _read(arguments: Namespace, url: str | None) -> bytes:
     if url:
-        import asyncio
-
         return asyncio.run(_fetch(arguments))
     if arguments.source == "-":
         return sys.stdin.buffer.read(SIZE_LIMIT + 1)

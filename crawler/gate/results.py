@@ -49,7 +49,7 @@ class RobotsRead(Struct, frozen=True):
     """One step on the way to a robots.txt. Its host waits until this is passed to `Hosts.robots_saved`."""
 
     host: str
-    copies: tuple[Robots, ...]  # that it has changed
+    copies: tuple[Robots, ...]  # those that this step has changed
     response: Response | None = None
 
 

@@ -40,7 +40,7 @@ def borrowed_copy(asked: Robots, target: Robots, utc: float) -> Robots | None:
 
 
 def after_answer(asked: Robots, target: Robots, response: Response, utc: float) -> tuple[Robots, ...] | str:
-    """The changed copies, that which was being fetched first, or why the answer cannot be used."""
+    """The changed copies, starting with `asked`, or why the answer cannot be used."""
     status = response.status
     concerned = [asked, target] if _leads_to(asked, target) and not target.redirect else [asked]
     if response.location is not None:

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from msgspec import Struct
 from msgspec.structs import replace
 
+from crawler.content.formats import Format, format_of
 from crawler.content.reading import Reading, Recipe
-from crawler.model import Capture, State
+from crawler.model import Capture, Role, State
 from crawler.store import queries
 from crawler.store.catalog import Catalog
 from crawler.store.redirects import final_urls
@@ -44,6 +45,8 @@ def _dead_redirects(job: Catalog, dead: dict[str, BrokenLink]) -> Iterator[Broke
 
 
 def _links_in(job: Catalog, capture: Capture, role: int, recipe: Recipe) -> list[str]:
+    if format_of(capture.media_type, capture.url) is Format.OTHER and not role & (Role.SITEMAP | Role.SEED):
+        return []
     record = job.archive.open(capture)
     found = Reading(capture.url, role, recipe).contents(capture.status, record.headers, record.payload)
     return [*found.links, *found.nofollow_links, *found.requisites, *found.entries, *found.sitemaps]

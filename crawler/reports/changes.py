@@ -5,9 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from crawler.store import queries
 from crawler.store.catalog import Catalog
-from crawler.urls import origin_of
 
 
 class Change(Struct, frozen=True):
@@ -18,6 +16,5 @@ class Change(Struct, frozen=True):
 
 def changes_of(job: Catalog) -> Iterator[Change]:
     """In the order found. In the first pass everything is new, and a site in doubt has no changes."""
-    for url, location, is_gone, is_new in queries.differences(job.reader, job.current_pass.number):
-        if origin_of(url) not in job.doubted:
-            yield Change("gone" if is_gone else "new" if is_new else "changed", url, location)
+    for url, location, is_gone, is_new in job.differences():
+        yield Change("gone" if is_gone else "new" if is_new else "changed", url, location)

@@ -5,24 +5,21 @@ import re
 import time
 from collections import Counter
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from crawler.model import GapSource, HostRecord, State
+from crawler.robots import Pace, RobotsTxt
 from crawler.store import queries
 from crawler.store.catalog import Catalog
 from crawler.units import show_duration
 from crawler.urls import host_of
 
-if TYPE_CHECKING:
-    from crawler.robots import Pace
-
 ERRORS = (State.MISSING, State.REFUSED, State.FAILED, State.TOO_LARGE)
 SHORTLIST = 60  # hosts that are looked at for each way of being slow
 _MOST_STEPS = 200  # openings and closings that are followed, before the rest is taken to be alike
-_MAY_HAVE_WINDOWS = re.compile("visit.?time|request.?rate")
+_MAY_HAVE_WINDOWS = re.compile("visit.?time|request.?rate", re.IGNORECASE)
 
 
 class HostStatus(Struct, frozen=True):
@@ -62,7 +59,7 @@ def host_status(job: Catalog, host: str, now: float) -> HostStatus:
         visit_times=list(dict.fromkeys(str(window) for pace in paces.values() for window in pace.visit_times)),
         time_left=None,
     )
-    if status.obstacle and queries.host_if_aside.first(reader, host):
+    if status.queued and queries.host_if_aside.first(reader, host):
         return status
     # The origins share the host's clock, but each has its own windows.
     ends = [turn_at(job, status, paces.get(origin), count - 1, now) for origin, count in queues.items() if count]
@@ -77,18 +74,13 @@ def _why_waiting(record: HostRecord) -> str:
     return f"gap of {show_duration(record.gap)}, set by {record.gap_source}"
 
 
-def _windowed_paces(job: Catalog, host: str) -> dict[str, "Pace"]:
+def _windowed_paces(job: Catalog, host: str) -> dict[str, Pace]:
     """Of the host's origins whose wishes may depend on the time of day. Few do, and parsing takes time."""
-    paces = {}
-    for origin, text in queries.robots_texts_of_host(job.reader, host):
-        if _MAY_HAVE_WINDOWS.search(text.lower()):
-            from crawler.robots import RobotsTxt
-
-            paces[origin] = RobotsTxt(text).for_agent(job.settings.user_agent).pace
-    return paces
+    texts, agent = queries.robots_texts_of_host(job.reader, host), job.settings.user_agent
+    return {origin: RobotsTxt(text).for_agent(agent).pace for origin, text in texts if _MAY_HAVE_WINDOWS.search(text)}
 
 
-def turn_at(job: Catalog, host: HostStatus, pace: "Pace | None", ahead: int, now: float) -> float:
+def turn_at(job: Catalog, host: HostStatus, pace: Pace | None, ahead: int, now: float) -> float:
     """When a URL with so many ahead of it will be asked for, in UTC, if answers keep their speed."""
     start = at = max(host.due_at or now, now)
     lanes = 1 if host.gap_source in (GapSource.CRAWL_DELAY, GapSource.REQUEST_RATE) else job.settings.per_host

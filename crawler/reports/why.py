@@ -66,11 +66,6 @@ class Explanation(Struct, frozen=True):
     signals: list[str] = []  # the owner's wishes about use
 
 
-def explain(job: Catalog, url: str) -> Explanation:
-    """`url` is as a person typed it."""
-    return Explainer(job).explain(url)
-
-
 class Explainer:
     """Explains many URLs of one catalog, and parses each robots.txt once."""
 

@@ -17,6 +17,7 @@ _WITH_VALUE = re.compile(r"(?:unavailable[_-]after|max-(?:snippet|image-preview|
 _SPLIT_WORD = re.compile(r"\bno[-_ ](?=index|follow|archive)")
 _PREFIX = re.compile(r"\s*+([a-z*][\w.-]*+)(?:/[\w.]*+)?\s*+:(.*)", re.DOTALL)
 _SIGNAL_NAMES = ("content-usage", "content-signal", "tdm-reservation")
+OWN_SIGNALS = (*_SIGNAL_NAMES, "robots:")  # how the signals of a response start, as they are kept
 
 
 class Directives(NamedTuple):

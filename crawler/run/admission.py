@@ -49,7 +49,7 @@ class Admission:
         self.out_of_scope_example: str | None = None
         self._settings = settings
         self._logged_in = logged_in
-        self._choose = choose
+        self.choose = choose
         self._offers: list[_Offer] = []
         self._new_seeds: list[str] = []
         self._sitemaps: dict[str, tuple[str, ...]] = {}  # by the origin whose robots.txt names them
@@ -108,7 +108,7 @@ class Admission:
             self._offers.append(replace(offer, urls=fresh))
 
     def _is_to_choose(self, offer: _Offer) -> bool:
-        return bool(self._choose and offer.source and offer.role == Role.PAGE and not offer.refusal)
+        return bool(self.choose and offer.source and offer.role == Role.PAGE and not offer.refusal)
 
     def _not_yet_offered(self, offer: _Offer) -> list[str]:
         offered, depth = self._offered[offer.role, offer.refusal], offer.depth
@@ -185,8 +185,8 @@ class Admission:
             return None
         rank = REQUISITE_RANK if offer.role & Role.REQUISITE else min(offer.depth + 1, BACK_OF_QUEUE - 1)
         refusal = offer.refusal or (offer.source and self._refusal(url, host, offer, seeds, year))
-        if is_to_choose and self._choose and offer.source and not refusal:
-            choice = self._choose(url, offer.source.url, offer.depth)
+        if is_to_choose and self.choose and offer.source and not refusal:
+            choice = self.choose(url, offer.source.url, offer.depth)
             if choice is False or choice is None:
                 refusal = State.NOFOLLOW, "the program's link filter dropped it"
             elif choice is not True:
@@ -194,7 +194,7 @@ class Admission:
         if len(url) > traps.MAX_URL_LENGTH:
             url, refusal = url[: traps.MAX_URL_LENGTH + 1], refusal or (State.TRAP, "the URL is too long")
         via = offer.source.id if offer.source else None
-        log.debug("link %s: %s", url, refusal[1] if refusal else "admitted")
+        log.debug("link %s: %s", url, refusal[1] if refusal else "in scope")
         if not refusal:
             seeds.hosts.add(host)
         return Link(url, origin, offer.role, offer.depth, offer.hops, rank, via, *(refusal or ()))

@@ -36,7 +36,7 @@ class Claims:
         self.elsewhere = await self._store.cluster.elsewhere(self._job.run.session, in_detail=not self._hosts)
 
     async def follow_events(self, now: Now) -> None:
-        """Those outside the run: the clock, the network, other workers, and `robots refresh`."""
+        """React to what happens outside the run: to the clock, the network, other workers, and `robots refresh`."""
         store, outages = self._store, self._hosts.outage.ended
         jump, self._last_look = now.utc - self._last_look.as_utc(now.mono), now
         if has_jumped := abs(jump) > CLOCK_JUMP:  # the machine has slept, or its time was set

@@ -60,15 +60,15 @@ class Committer:
 
     def _has_work(self) -> bool:
         parts = self._parts
-        has_news = parts.hosts.changed or parts.admission.has_work or parts.frontier.has_work
-        return bool(has_news or parts.recorder.has_work or self._is_outlook_stale or self._has_backlog())
+        is_unsaved = parts.hosts.changed or parts.admission.has_work or parts.frontier.has_work
+        return bool(is_unsaved or parts.recorder.has_work or self._is_outlook_stale or self._has_backlog())
 
     def _is_urgent(self) -> bool:
         """A pause is saved at once, so that it holds even after a kill. For all else, somebody is waiting."""
         parts, synced = self._parts, self._parts.recorder.synced
         if parts.hosts.has_new_pause or parts.recorder.is_awaited or self._has_rereads():
             return True
-        is_awaited = synced is not None and (synced.is_awaited or not parts.gate.in_flight)
+        is_awaited = synced is not None and (synced.is_urgent or not parts.gate.in_flight)
         return is_awaited or parts.claims.next_arrival <= parts.clock.now().mono
 
     def _is_all_quiet(self) -> bool:
@@ -124,7 +124,7 @@ class Committer:
         if not (recorder.open and recorder.has_work) or recorder.synced is not synced:
             return False
         is_last = self._is_closing or (self._is_all_quiet() and not self._parts.frontier.has_work)
-        is_awaited = recorder.open.is_awaited or (feed is not None and not feed.has_room(2 * recorder.size))
+        is_awaited = recorder.open.is_urgent or (feed is not None and not feed.has_room(2 * recorder.size))
         return is_last or is_awaited or recorder.lag > SYNC_EVERY
 
     async def _add_rows(self, batch: Batch, now: Now) -> None:

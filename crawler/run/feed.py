@@ -1,4 +1,4 @@
-"""Carry committed pages from the run's thread to a program that reads them. They are those of `Job.pages()`."""
+"""Carry committed pages from the run's thread to a program that reads them, less those withheld or in doubt."""
 
 import asyncio
 import contextlib
@@ -24,8 +24,8 @@ class PageFeed:
         self._next_search = 0.0
 
     async def add(self, job: OpenJob, pages: list[tuple[Capture, Outcome]]) -> None:
-        has_news = any(outcome.state is State.FETCHED for _, outcome in pages)
-        if has_news and job.run.pass_number > 1 and (began := time.monotonic()) >= self._next_search:
+        has_changes = any(outcome.state is State.FETCHED for _, outcome in pages)
+        if has_changes and job.run.pass_number > 1 and (began := time.monotonic()) >= self._next_search:
             self.doubted = await bad_pass.find_doubted(job.store)
             # The search reads the whole job, so on a large one it gets a tenth of the time.
             self._next_search = began + 10 * (time.monotonic() - began - 0.1)
@@ -49,8 +49,8 @@ class PageFeed:
             await self._arrived.wait()
             self._arrived.clear()
             for _ in range(len(self._stored)):
-                page, is_news = self._stored[0]
-                if is_news and self.doubted and origin_of(page.url) in self.doubted:
+                page, is_changed = self._stored[0]
+                if is_changed and self.doubted and origin_of(page.url) in self.doubted:
                     in_doubt.append(page)
                 else:
                     yield page

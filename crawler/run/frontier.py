@@ -77,11 +77,15 @@ class Frontier:
 
     async def narrow_if_wanted(self) -> None:
         if self.wants_only_requisites and not self.has_only_requisites:
-            for origin, queue in [each for queues in self._queues.values() for each in queues.items()]:
-                queue.held.difference_update(request.id for request in self._hosts.withdraw(origin))
-                self.note_more(origin)
+            self._take_back([origin for queues in self._queues.values() for origin in queues])
             self.has_only_requisites = True
             await host_table.keep_only_requisites(self._store, REQUISITE_RANK)
+
+    def _take_back(self, origins: Iterable[str]) -> None:
+        """The gate gives up what it has not started, to be refilled in today's order."""
+        for origin in origins:
+            self._queues[host_of(origin)][origin].held -= {request.id for request in self._hosts.withdraw(origin)}
+            self.note_more(origin)
 
     async def plant_seeds(self) -> None:
         """Seeds join a few at a time, so that a long list starts fetching early."""
@@ -104,6 +108,7 @@ class Frontier:
             self._admission.forget_domains()  # another worker has found that a seed moved here
         queued = dict.fromkeys(link.origin for link in links if link.state is State.QUEUED)
         known = {origin for origin in queued if self.note_more(origin)}
+        self._take_back(known if self._admission.choose else ())  # a program's ranks may beat those in memory
         await host_table.add_origins(store, dict.fromkeys(link.origin for link in links if link.origin not in known))
         await self.wake([*(origin for origin in queued if origin not in known), *ours], now)
         await urls.add(store, links, depth_matters=self.depth_matters)

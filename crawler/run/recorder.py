@@ -20,12 +20,13 @@ from crawler.run.opening import OpenJob
 from crawler.settings import Settings
 from crawler.store import captures
 from crawler.store.folder import WARC_FOLDER, WITHHELD_FOLDER
-from crawler.store.standing import gone_after, is_success, with_directives
+from crawler.store.standing import gone_after, with_directives
 from crawler.version import VERSION
 from crawler.warc.files import WarcFile, flush
 from crawler.warc.write import revisit_record, warcinfo_record
 
 REMEMBERED_PAYLOADS = 10_000
+_NO_DETAILS = dict.fromkeys(["media_type", "etag", "last_modified", "title", "signals"], "")  # they only take memory
 
 
 class Reread(UrlResult, frozen=True, kw_only=True):
@@ -36,7 +37,7 @@ class Reread(UrlResult, frozen=True, kw_only=True):
 
 class Batch(Struct):
     since: float  # when its oldest result came, on the real monotonic clock
-    is_awaited: bool = False  # a host or the next rereads wait for its commit
+    is_urgent: bool = False  # a host or the next rereads wait for its commit
     results: list[tuple[Result, Digest | None]] = []
     of_urls: list[UrlResult] = []  # the same by kind, once it is sealed
     robots: list[RobotsRead] = []
@@ -89,7 +90,7 @@ class Recorder:
         self.open = self.open or Batch(time.monotonic())
         self.open.results.append((result, digest))
         if isinstance(result, RobotsRead | Reread):
-            self.open.is_awaited = self.is_awaited = True
+            self.open.is_urgent = self.is_awaited = True
 
     async def seal(self) -> Batch:
         """Lay out the open batch. Pass it to `write` once the transaction has committed."""
@@ -176,7 +177,7 @@ class Recorder:
             signals="\n".join([*signals, *contents.signals])[:4000].replace("\0", "") or None,
         )
         if capture.good and capture.status == 200 and original is None:
-            self._originals.put(capture.digest, capture)
+            self._originals.put(capture.digest, replace(capture, **_NO_DETAILS))
         return capture
 
     def _conclude(self, batch: Batch, result: UrlResult, answer: Capture | None, earlier: Capture | None) -> None:
@@ -185,7 +186,7 @@ class Recorder:
             current = with_directives(answer, None, purpose)
             if state is State.FETCHED and earlier and earlier.digest == answer.digest:
                 state = State.UNCHANGED
-        elif answer and earlier and is_success(answer):
+        elif answer and earlier and answer.is_renewal:
             current = with_directives(earlier, answer, purpose)
             etag, last_modified = answer.etag or earlier.etag, answer.last_modified or earlier.last_modified
             if (etag, last_modified) != (earlier.etag, earlier.last_modified):

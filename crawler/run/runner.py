@@ -51,9 +51,7 @@ class Runner:
     def wait_for_job(self) -> None:
         """Workers are often started together with the crawl that they join, and with its database."""
         folder, deadline, said = self._command.folder, time.monotonic() + JOIN_WAIT, False
-        if self._command.intent is not Intent.JOIN:
-            return None
-        while time.monotonic() < deadline and not self._stopped.is_set():
+        while self._command.intent is Intent.JOIN and time.monotonic() < deadline and not self._stopped.is_set():
             if folder.database.exists():
                 raise UsageError(f"The job in {folder.path} keeps its state in SQLite, so no worker can join it.")
             try:

@@ -1,4 +1,4 @@
-"""The states of a host that is in memory, and all the ways between them. Only the scheduler takes those."""
+"""The states of a host that is in memory, and the moves between them, which only the scheduler makes."""
 
 from enum import Enum
 

@@ -112,12 +112,17 @@ class Catalog:
             AND ($3 = '' OR strpos(lower(urls.url), $3) > 0) ORDER BY urls.id LIMIT $4"""
         return self._present(condition, ids.start, ids.stop, text, limit)
 
+    def differences(self) -> Iterator[tuple[str, str | None, bool, bool]]:
+        """The believed changes of this pass: each URL, where it now leads, and whether it is gone, and new."""
+        found = queries.differences(self.reader, self.current_pass.number)
+        return (each for each in found if origin_of(each[0]) not in self.doubted)
+
     def histories(self) -> Iterator[tuple[str, list[Capture]]]:
         """Each URL that was asked for, robots.txt included, with its believed answers, good or not."""
         return self._by_url(_HISTORY(self.reader), math.inf if self.as_of is None else self.as_of)
 
     def withdrawn_urls(self) -> Iterator[str]:
-        """The URLs of which an archive must hold no copy at all, though `warc/` has some. One may come twice."""
+        """The URLs of which an archive must hold no copy at all, even if `warc/` has some. One may come twice."""
         if not self.settings.include_withheld:
             yield from self._turned_withheld()
         if self.settings.prune:
@@ -127,8 +132,7 @@ class Catalog:
         purpose = self.settings.purpose
         for url, answers in self._by_url(_HISTORY_WITH_WISHES(self.reader, purpose is not None), math.inf):
             then = [each for each in answers if self.as_of is not None and each.at <= self.as_of]
-            has_open_copy = not all(each.marks & Mark.WITHHELD for each in answers)
-            if has_open_copy and (standing.withholds_all(answers, purpose) or standing.withholds_all(then, purpose)):
+            if standing.withholds_all(answers, purpose) or standing.withholds_all(then, purpose):
                 yield url
 
     def _by_url(self, answers: Iterable[Capture], until: float) -> Iterator[tuple[str, list[Capture]]]:

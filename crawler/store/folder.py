@@ -8,6 +8,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import tomli_w
+
 from crawler.errors import JobError, UsageError
 from crawler.files import replacing
 from crawler.inputs.config import read_config
@@ -148,8 +150,6 @@ class JobFolder:
         return {name: value for name, value in values.items() if name in OPTIONS}
 
     def save_values(self, values: Mapping[str, Any]) -> None:
-        import tomli_w
-
         kept = {name: value for name, value in values.items() if OPTIONS[name].saved and value not in (None, ())}
         if "@" in kept.get("proxy", ""):  # it holds a password
             del kept["proxy"]

@@ -63,7 +63,7 @@ async def save(store: Store, records: Sequence[HostRecord], owner: int | None) -
 
 
 async def save_robots(store: Store, copies: Sequence[Robots], *, used: Iterable[str]) -> None:
-    """The old copies of the origins in `used` have earned their request."""
+    """A page has been asked for under the present copy of each origin in `used`."""
     await store.execute(f"UPDATE origins SET unused = FALSE WHERE unused AND origin {AMONG}", batch=names(used))
     await add_origins(store, [copy.origin for copy in copies])
     update = "UPDATE origins SET {} FROM batch WHERE origins.origin = batch.origin".format

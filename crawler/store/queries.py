@@ -10,7 +10,7 @@ from crawler.store.urls import listed
 
 _RUNS, _SEEDS = f"SELECT {columns(RunRow)} FROM runs", f"SELECT {columns(SeedRow)} FROM seeds"
 _QUEUED = "state = 'queued' AND urls > 0"
-_ASIDE = f"""hosts.due_at IS NULL AND hosts.why <> '' AND (hosts.aside OR EXISTS (
+_ASIDE = f"""hosts.due_at IS NULL AND (hosts.aside OR EXISTS (
     SELECT 1 FROM origins JOIN tallies USING (origin)
     WHERE origins.host = hosts.host AND origins.failures >= {STRIKES} AND {_QUEUED}))"""
 
@@ -70,7 +70,7 @@ dead_urls = Query(
     UNION ALL SELECT url, state, why FROM hosts JOIN origins USING (host) JOIN urls USING (origin)
     WHERE state = 'queued' AND {_ASIDE}""",
 )
-# Whether the pass is believed is left to the caller. A redirect is its target: its body often holds a time or a token.
+# Believed or not: see `Catalog.differences`. A redirect is its target: its body often holds a time or a token.
 differences = Query(
     tuple[str, str | None, bool, bool],
     """SELECT urls.url, fresh.location, COALESCE(urls.gone, 0) = $1, old.id IS NULL

@@ -5,17 +5,14 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from crawler.model import GONE, Capture, Mark, State
+from crawler.robots.directives import OWN_SIGNALS
 from crawler.robots.signals import purpose_marks
 from crawler.settings import Settings
 
 
-def is_success(answer: Capture) -> bool:
-    return answer.good or answer.is_renewal
-
-
 def gone_after(answer: Capture, gone: int | None, *, was_captured: bool) -> int | None:
     """The pass since which a URL is gone. A 404 or 410 holds until a success, whatever fails in between."""
-    if is_success(answer):
+    if answer.good or answer.is_renewal:
         return None
     return gone or (answer.pass_number if was_captured and answer.status in GONE else None)
 
@@ -24,7 +21,8 @@ def with_directives(capture: Capture, renewal: Capture | None, purpose: str | No
     """A capture with the directives in force: its own, those of its last 304, and what our purpose makes of them."""
     if not (capture.signals or (renewal and (renewal.marks or renewal.signals))):
         return capture
-    signals = dict.fromkeys([*capture.signal_lines, *(renewal.signal_lines if renewal else ())])
+    own = [line for line in capture.signal_lines if line.startswith(OWN_SIGNALS)]  # a 304 has robots.txt's anew
+    signals = dict.fromkeys([*own, *renewal.signal_lines] if renewal else capture.signal_lines)
     marks = capture.marks | (renewal.marks if renewal else 0) | purpose_marks(signals, purpose)
     return replace(capture, marks=marks, signals="\n".join(signals) or None)
 

@@ -58,9 +58,10 @@ _FINISH = f"""
     FROM batch WHERE urls.id = batch.id"""
 
 OUR_REREADS = "urls.reread AND EXISTS (SELECT 1 FROM origins WHERE origins.origin = urls.origin AND ours(domain))"
-_FINISH_REREAD = f"""UPDATE urls SET reread = FALSE, marks = urls.marks | batch.marks FROM batch
-    WHERE (urls.id, urls.role, urls.depth, urls.capture) = (batch.id, batch.role, batch.depth, batch.capture)
-        AND {OUR_REREADS}"""
+_FINISH_REREAD = f"""UPDATE urls SET reread = FALSE,
+        marks = batch.marks | CASE WHEN urls.latest = urls.capture THEN 0 ELSE urls.marks END
+    FROM batch WHERE {OUR_REREADS}
+        AND (urls.id, urls.role, urls.depth, urls.capture) = (batch.id, batch.role, batch.depth, batch.capture)"""
 
 
 async def add(store: Store, links: Sequence[Link], *, depth_matters: bool) -> None:

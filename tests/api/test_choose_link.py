@@ -21,6 +21,13 @@ async def test_a_link_dropped_from_one_page_is_kept_from_another(web, trusted):
     assert (web.row(site, "/prize").state, web.row(site, "/junk").state) == (State.FETCHED, State.NOFOLLOW)
 
 
+@pytest.mark.parametrize(("later_rank", "order"), [(0, ["/c", "/a", "/b"]), (90, ["/a", "/b", "/c"])])
+async def test_a_better_rank_moves_up_a_link_that_is_nearly_due(web, later_rank, order):
+    site = web.site({"/": page("/tips", "/a", "/b", "/c"), "/tips": page("/c"), "*": page()})
+    await web.crawl(site, choose_link=ranking(site, ["/tips", "/a", "/b", "/c"], later_rank), delay=5)
+    assert site.paths == ["/", "/tips", *order]
+
+
 def ranking(site, paths, later_rank):
     """The front page's links rank in the order given, and those of any other page get `later_rank`."""
     ranks = {site.url(path): rank for rank, path in enumerate(paths, 10)}

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import pytest
 
 from crawler.model import State
-from crawler.reports.why import explain
+from crawler.reports.why import Explainer
 from tests.support.web import Reply, in_turn, page, redirect, text
 
 ANY = "User-agent: *\n"
@@ -16,7 +16,7 @@ SESSION = "PHPSESSID=0123456789abcdef"
 
 def why(web, url):
     with web.open().catalog() as job:
-        return explain(job, url)
+        return Explainer(job).explain(url)
 
 
 def said(explanation):

@@ -107,6 +107,33 @@ async def test_a_purpose_given_later_holds_for_what_is_already_captured(web, run
     assert (WITHHELD in notes(web, site)) == (not views)
 
 
+async def test_a_purpose_that_is_lifted_withholds_no_more(web):
+    await web.crawl(diary_site(web, head='<meta name="robots" content="noai">'))
+    assert (await web.resume(purpose="ai-train")).progress.marks == {"withheld": 1}
+    assert (await web.resume(purpose="none")).progress.marks == {}
+    assert views_with(web, "Quince") == EVERYWHERE
+
+
+async def test_a_304_brings_the_present_signals_of_robots_txt(web):
+    site = diary_site(web)
+    site.routes["/robots.txt"] = text("User-agent: *\nContent-Signal: ai-train=no")
+    await web.crawl(site)
+    site.routes["/robots.txt"] = text("User-agent: *\nContent-Signal: ai-train=yes")
+    await web.open().refresh_robots(site.name)
+    await web.update(purpose="ai-train")
+    assert {each.signals for each in web.open().pages()} == {("Content-Signal: ai-train=yes",)}
+    assert views_with(web, "Quince") == EVERYWHERE
+
+
+async def test_a_pass_in_doubt_does_not_take_back_a_noarchive(web):
+    site = diary_site(web, headers={"X-Robots-Tag": "noarchive"})
+    await web.crawl(site)
+    site.routes |= dict.fromkeys(["/ants", "/bees", "/moths"], page(title="Log in"))
+    site.routes["/diary"] = page(title="Quince tart")
+    assert (await web.update()).is_bad_pass
+    assert views_with(web, "Quince") == set()
+
+
 @pytest.mark.parametrize("settings", [{}, {"prune": True}, {"include_withheld": True}], ids=str)
 async def test_the_past_up_to_now_is_the_present(web, settings):
     def shown(**more):

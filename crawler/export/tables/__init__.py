@@ -86,7 +86,7 @@ def _trouble_of(job: Catalog, origin: str) -> str | None:
 def _row(job: Catalog, item: Item, referrer: str | None, final_url: FinalUrl) -> UrlLine:
     row, capture = item.row, item.capture or item.answer
     marks = capture.marks if capture else 0
-    answer = capture if item.answer and item.answer.status == 304 else item.answer  # which says that it still stands
+    answer = capture if item.answer and item.answer.is_renewal else item.answer  # which says that it still stands
     return UrlLine(
         url=row.url,
         state=row.state,

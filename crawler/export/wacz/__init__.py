@@ -18,7 +18,7 @@ from crawler.export.destination import shown_path, writing
 from crawler.export.formats import ExportOptions
 from crawler.export.pages import page_of
 from crawler.export.wacz.cdxj import Index
-from crawler.export.wacz.packing import Packing, packing_of
+from crawler.export.wacz.packing import PACKING_TABLES, Packing
 from crawler.model import Exported, Role
 from crawler.scratch import scratch
 from crawler.store.catalog import Catalog
@@ -83,7 +83,7 @@ class _PageList:
             if not (page and capture) or page.noindex or not (page.is_html or row.role & Role.SEED):
                 continue
             # Opened at the time of its last 304, a page shows the styles and images of that pass.
-            seen = answer if answer and answer.status == 304 else capture
+            seen = answer if answer and answer.is_renewal else capture
             entry = {"id": str(row.id), "url": page.url, "ts": _iso(seen.at), "title": page.title or page.url}
             extras = {"signals": page.signals, "text": self._text and page.extract_text(self._text)}
             self.count += 1
@@ -93,7 +93,8 @@ class _PageList:
 
 def write_wacz(job: Catalog, options: ExportOptions) -> Exported:
     to = options.to or job.folder.wacz
-    with packing_of(job) as packing, scratch(Index.TABLES) as database:
+    with scratch(f"{PACKING_TABLES}; {Index.TABLES}") as database, tempfile.TemporaryDirectory() as spools:
+        packing = Packing(job, database, spools)
         index, pages = Index(database, job, packing), _PageList(job, packing, options.text)
         if not index.has_content:
             if packing.withdrawn and options.to is None and job.as_of is None:

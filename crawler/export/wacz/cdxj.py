@@ -11,7 +11,6 @@ from crawler.export.wacz.packing import Packing
 from crawler.model import Capture
 from crawler.scratch import Scratch
 from crawler.store.catalog import Catalog
-from crawler.store.standing import is_success
 from crawler.urls import name_of, origin_of, path_of
 from crawler.warc.files import file_and_offset
 from crawler.warc.write import warc_date
@@ -63,7 +62,7 @@ def offered_captures(job: Catalog, packing: Packing) -> Iterator[Capture]:
 def _worth_replaying(answers: list[Capture]) -> Iterable[Capture]:
     """A replayer takes the capture nearest in time, so a failure in the index would hide a good one."""
     # A URL answers twice in a pass when it first redirects to set a cookie. Replayed, that would loop.
-    return {each.pass_number: each for each in answers if is_success(each)}.values() or answers
+    return {each.pass_number: each for each in answers if each.good or each.is_renewal}.values() or answers
 
 
 class Index:

@@ -4,14 +4,12 @@ Invariant: no revisit refers to a record that is left out. The first that would 
 response, the payload's *heir*, and the others refer to that.
 """
 
-import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from crawler.errors import JobError
 from crawler.model import Blob, Capture
-from crawler.scratch import Scratch, scratch
+from crawler.scratch import Scratch
 from crawler.store import queries
 from crawler.store.captures import WarcRow
 from crawler.store.catalog import Catalog
@@ -23,7 +21,7 @@ from crawler.warc.scan import scan
 from crawler.warc.write import response_record, revisit_record
 
 # An edit puts `size` new bytes in the place of those from `start` to `stop`, and `shift` is its file's growth so far.
-_TABLES = """
+PACKING_TABLES = """
     CREATE TABLE withdrawn (url TEXT PRIMARY KEY) WITHOUT ROWID;
     CREATE TABLE heirs (payload INTEGER PRIMARY KEY, heir INTEGER);
     CREATE TABLE edits (start INTEGER PRIMARY KEY, stop INTEGER, shift INTEGER, size INTEGER, data BLOB, file TEXT)"""
@@ -101,12 +99,6 @@ class Packing:
     def _value(self, sql: str, *parameters: int | str) -> int:
         row = self._database.execute(sql, parameters).fetchone()
         return int(row[0]) if row else 0
-
-
-@contextmanager
-def packing_of(job: Catalog) -> Iterator[Packing]:
-    with scratch(_TABLES) as database, tempfile.TemporaryDirectory() as spools:
-        yield Packing(job, database, spools)
 
 
 def _warcs(job: Catalog) -> Iterator[WarcRow]:

@@ -10,8 +10,9 @@ from msgspec import Struct
 from crawler.errors import JobError, UsageError
 from crawler.reports.audit.copies import Copies
 from crawler.reports.audit.judge import Breach, Receipt, receipt_of
-from crawler.reports.audit.ledger import ledger_of
+from crawler.reports.audit.ledger import Ledger
 from crawler.reports.audit.reading import WarcReading, warc_files
+from crawler.scratch import scratch
 from crawler.store.folder import JobFolder
 
 __all__ = ["Audit", "Breach", "Receipt", "audit_of"]
@@ -35,8 +36,8 @@ def audit_of(folder: JobFolder, host: str | None = None, on_receipt: Callable[[R
         folder.require()
         raise JobError(f"{folder.path} has no WARC files, so there is nothing to audit.")
     reading = WarcReading(files)
-    with ledger_of(reading.requests()) as ledger:
-        copies = Copies(ledger, files)
+    with scratch(Ledger.TABLES) as database:
+        copies = Copies(ledger := Ledger(database, reading.requests()), files)
         audit = Audit(len(files), reading.damage, reading.notes)
         for name, requests in ledger.by_host(host):
             receipt = receipt_of(name, requests, copies, reading.conduct)

@@ -1,11 +1,10 @@
 """Requests in order of host and time. Files hold them as they ended, so they are sorted on disk."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from crawler.scratch import Scratch, scratch
+from crawler.scratch import Scratch
 
 
 class LoggedRequest(NamedTuple):
@@ -24,8 +23,13 @@ class LoggedRequest(NamedTuple):
 
 
 class Ledger:
-    def __init__(self, database: Scratch) -> None:
+    TABLES = f"CREATE TABLE requests ({', '.join(f'[{name}]' for name in LoggedRequest._fields)})"
+
+    def __init__(self, database: Scratch, requests: Iterable[LoggedRequest]) -> None:
         self.database = database
+        database.executemany(f"INSERT INTO requests VALUES ({', '.join('?' * len(LoggedRequest._fields))})", requests)
+        database.execute("CREATE INDEX by_host ON requests (host, at)")
+        database.execute("CREATE INDEX by_url ON requests (url, at)")
 
     def where(self, condition: str, *parameters: Any) -> Iterator[LoggedRequest]:
         return map(LoggedRequest._make, self.database.execute(f"SELECT * FROM requests WHERE {condition}", parameters))
@@ -45,12 +49,3 @@ class Ledger:
     def by_host(self, only: str | None) -> Iterator[tuple[str, Iterator[LoggedRequest]]]:
         requests = self.where("host = ? ORDER BY at", only) if only else self.where("TRUE ORDER BY host, at")
         return groupby(requests, lambda request: request.host)
-
-
-@contextmanager
-def ledger_of(requests: Iterable[LoggedRequest]) -> Iterator[Ledger]:
-    with scratch(f"CREATE TABLE requests ({', '.join(f'[{name}]' for name in LoggedRequest._fields)})") as database:
-        database.executemany(f"INSERT INTO requests VALUES ({', '.join('?' * len(LoggedRequest._fields))})", requests)
-        database.execute("CREATE INDEX by_host ON requests (host, at)")
-        database.execute("CREATE INDEX by_url ON requests (url, at)")
-        yield Ledger(database)

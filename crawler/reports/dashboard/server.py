@@ -21,7 +21,7 @@ from crawler.model import State
 from crawler.reports.dashboard.data import ShownAudit, find_urls, overview_of, shown_audit, throughput_of
 from crawler.reports.dashboard.page import build_page
 from crawler.reports.hosts import hosts_by_name
-from crawler.reports.why import explain
+from crawler.reports.why import Explainer
 from crawler.store.catalog import catalog_of
 from crawler.store.folder import JobFolder
 from crawler.units import printable
@@ -95,7 +95,7 @@ class Dashboard(socketserver.ThreadingTCPServer):
                 case "urls":
                     return find_urls(job, query.get("text", ""), *_states_and_start(query))
                 case "why":
-                    return explain(job, query.get("url", ""))
+                    return Explainer(job).explain(query.get("url", ""))
                 case "audit":
                     size = sum(warc.length for warc in job.archive.warcs.values())
                     return self._auditor.state(start="start" in query, is_small=0 < size < SMALL_JOB)
