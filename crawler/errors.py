@@ -13,6 +13,10 @@ class JobError(CrawlerError):
     """The job cannot be read or written."""
 
 
+class DamagedRecordError(JobError):
+    """One record of a WARC file cannot be read. The others may be whole."""
+
+
 class FetchError(CrawlerError):
     """A URL could not be fetched."""
 

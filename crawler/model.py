@@ -74,6 +74,10 @@ class Mark:
     WITHHELD = 4
     TRUNCATED = 8
     NEEDS_SCRIPT = 16  # looks empty without JavaScript
+    # These are what became of a stored response.
+    DAMAGED = 32  # its record, or that of its payload, cannot be read
+    DOUBTED = 64  # it would have displaced a good capture, and was not believed
+    DEAD_END = 128  # the same for a redirect to a 404 or 410, which counts as gone
 
 
 MARK_NAMES = {name.lower().replace("_", "-"): bit for name, bit in vars(Mark).items() if name.isupper()}
@@ -93,6 +97,8 @@ class Request(Struct, frozen=True, array_like=True, gc=False):
     etag: str | None = None
     last_modified: str | None = None
     gone: int | None = None  # the pass in which it became a 404 or 410, after having been captured
+    digest: str | None = None  # of that capture's payload
+    referrer: str | None = None  # for a requisite, the Referer header
 
     @property
     def is_page(self) -> bool:
@@ -216,6 +222,7 @@ class Trouble(StrEnum):
     REFUSED = "the connection was refused"
     BAD_TLS = "the secure connection failed"
     BROKEN = "the answer broke off"
+    DROPPED = "the server had closed the connection while it was idle"
     TOO_SLOW = "the answer was too slow"
 
 

@@ -37,6 +37,10 @@ class Survey:
     requisites: list[str] = field(default_factory=list)
     metas: list[tuple[str, str]] = field(default_factory=list)  # lower-case name, and content
 
+    def extend(self, other: "Survey") -> None:
+        for name in self.__slots__:
+            getattr(self, name).extend(getattr(other, name))
+
 
 def parse_html(data: bytes, charset: str | None, *, for_rewriting: bool = False, xhtml: bool = False) -> Document:
     if xhtml:  # read as HTML, `<script/>` would swallow the rest of the page

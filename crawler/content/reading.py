@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from enum import IntEnum
+from functools import partial
 from itertools import accumulate, chain
 
 from msgspec import Struct
@@ -11,16 +13,30 @@ from crawler.content.css import decode_css
 from crawler.content.encoding import DamagedBodyError, decoded, gunzipped, read_up_to
 from crawler.content.formats import TEXT_REWRITERS, XHTML, Format, charset_of, content_type_of, format_of, media_type_of
 from crawler.content.links import Base
+from crawler.content.own_text import likeness_of, own_blocks
+from crawler.content.referrer import policy_of
 from crawler.model import REDIRECTS, Mark, Role
 from crawler.robots.directives import read_directives
 from crawler.robots.lines import product_token
 from crawler.robots.signals import purpose_marks
 from crawler.settings import Settings
-from crawler.units import MIB, show_size
+from crawler.units import KIB, MIB, show_size
 from crawler.urls import resolve
 
 HEAVY = 4 * MIB  # parsing more than this would hold other pages up
 _SITEMAP_NAME = re.compile(r"sitemap[^/]*$|\.xml\.gz$", re.IGNORECASE)
+_PIECE = 512 * KIB
+_WHOLE_PAGE = re.compile(rb"(?:\xef\xbb\xbf)?\s*+<(?:!doctype html|html)[\s>]", re.IGNORECASE)
+
+BLANK, MISLABELLED_PAGE = "blank", "a page under another type"  # the likenesses that are no hash
+
+
+class Effort(IntEnum):
+    """What is done with a heavy body."""
+
+    REFUSE = 0  # it raises TooHeavyError
+    WHOLE = 1
+    IN_PIECES = 2  # in flat memory, at the risk of misreading a script or a comment that is cut in two
 
 
 class TooHeavyError(Exception):
@@ -60,18 +76,23 @@ class Contents(Struct, array_like=True):
     note: str | None = None
     is_damaged: bool = False
     is_too_large: bool = False
+    referrer_policy: str = ""
+    likeness: str | None = None  # equal for bodies that say the same; None if unasked, or if only their bytes can tell
 
 
 class Reading:
-    """One response. With no role only its head is read, and if `light` a heavy body raises TooHeavyError."""
+    """One response. With no role only its head is read."""
 
-    def __init__(self, url: str, role: int, recipe: Recipe, *, light: bool = False) -> None:
-        self._url, self._role, self._recipe, self._light = url, role, recipe, light
+    def __init__(
+        self, url: str, role: int, recipe: Recipe, effort: Effort = Effort.WHOLE, *, wants_likeness: bool = False
+    ) -> None:
+        self._url, self._role, self._recipe = url, role, recipe
+        self._effort, self._wants_likeness = effort, wants_likeness
 
     def contents(self, status: int, headers: dict[str, str], payload: Iterable[bytes]) -> Contents:
         content_type, encoding = content_type_of(headers), headers.get("content-encoding")
         contents = self._contents = Contents(media_type_of(content_type))
-        metas: Iterable[tuple[str, str]] = ()
+        metas: list[tuple[str, str]] = []
         if status in REDIRECTS and (location := headers.get("location")):
             contents.location = resolve(location.partition("\n")[0], self._url)
         elif self._role and 200 <= status < 300:
@@ -81,14 +102,21 @@ class Reading:
                 contents.is_damaged, contents.note = True, str(error)
         marks, contents.signals = read_directives(headers, metas, self._recipe.token)
         contents.marks |= marks | purpose_marks(contents.signals, self._recipe.purpose)
+        if contents.requisites:
+            declared = [content for name, content in metas if name == "referrer"]
+            contents.referrer_policy = policy_of(headers.get("referrer-policy", ""), *declared)
         return contents
 
-    def _read_body(self, body: Iterator[bytes], content_type: str, *, is_packed: bool) -> Iterable[tuple[str, str]]:
+    def _read_body(self, body: Iterator[bytes], content_type: str, *, is_packed: bool) -> list[tuple[str, str]]:
         """Returns the meta elements, if it is a page."""
         contents, role, start = self._contents, self._role, next(body, b"")
         body = chain([start], body)
         contents.media_type = media_type_of(content_type, start)
         kind = format_of(contents.media_type, self._url)
+        if self._wants_likeness and len(start) < KIB and not start.strip():
+            contents.likeness = BLANK
+        elif self._wants_likeness and kind is not Format.HTML and _WHOLE_PAGE.match(start):
+            contents.likeness = MISLABELLED_PAGE
         is_named_sitemap = bool(role & Role.SITEMAP or _SITEMAP_NAME.search(self._url))
         if role & (Role.SITEMAP | Role.SEED) and sitemaps.looks_like_sitemap(start, named=is_named_sitemap):
             self._read_sitemap(body)
@@ -103,20 +131,31 @@ class Reading:
             contents.requisites = self._locate(Base(self._url), found)
         elif is_packed:  # unpacking to the end shows a body that was cut short, but a bomb is not worth the time
             any(size > 16 * HEAVY for size in accumulate(map(len, body)))
-        return ()
+        return []
 
     def _whole(self, body: Iterator[bytes], limit: int) -> bytes:
-        data = read_up_to(body, min(limit, HEAVY) if self._light else limit)
-        if self._light and len(data) > HEAVY:
+        is_light = self._effort is Effort.REFUSE
+        data = read_up_to(self._until_damage(body), min(limit, HEAVY) if is_light else limit)
+        if is_light and len(data) > HEAVY:
             raise TooHeavyError
         if len(data) > limit:
             self._contents.note = f"unpacked, it is larger than {show_size(limit)}"
         return data
 
+    def _until_damage(self, body: Iterator[bytes]) -> Iterator[bytes]:
+        """What came before may still hold a directive."""
+        try:
+            yield from body
+        except DamagedBodyError as error:
+            self._contents.is_damaged, self._contents.note = True, str(error)
+
     def _read_page(self, data: bytes, charset: str | None) -> list[tuple[str, str]]:
-        contents = self._contents
-        document = html.parse_html(data, charset, xhtml=contents.media_type == XHTML)
+        contents, parse = self._contents, partial(html.parse_html, xhtml=self._contents.media_type == XHTML)
+        pieces = _pieces(data) if self._effort is Effort.IN_PIECES else iter([data])
+        document = parse(next(pieces, b""), charset)
         found = html.survey(document, requisites=self._recipe.requisites)
+        for piece in pieces:
+            found.extend(html.survey(parse(piece, document.encoding), requisites=self._recipe.requisites))
         base = Base.of_page(document, self._url)
         contents.links = self._locate(base, found.links)
         contents.nofollow_links = self._locate(base, found.nofollow_links)
@@ -124,6 +163,8 @@ class Reading:
         contents.title = html.title_of(document)
         if not contents.links and html.needs_script(document):
             contents.marks |= Mark.NEEDS_SCRIPT
+        if self._wants_likeness and not contents.likeness and len(data) <= HEAVY:
+            contents.likeness = likeness_of(own_blocks(document), self._url)
         return found.metas
 
     def _read_sitemap(self, body: Iterator[bytes]) -> None:
@@ -138,3 +179,12 @@ class Reading:
         if len(references) > limit and len(references := list(dict.fromkeys(references))) > limit:
             self._contents.note = f"only its first {limit:,} links were read (--max-links)"
         return base.locate_all(references[:limit]) if references else []
+
+
+def _pieces(page: bytes) -> Iterator[bytes]:
+    """Each starts with a tag."""
+    start = 0
+    while (end := page.find(b"<", start + _PIECE)) >= 0:
+        yield page[start:end]
+        start = end
+    yield page[start:]

@@ -18,7 +18,7 @@ _ELEMENTS = re.compile(
     "textarea|output|fieldset|legend|details|summary|dialog|noscript|object|video|audio|canvas|svg|math|"
     "center|font|tt|big|strike|marquee|xmp|noframes"
 )
-_NEVER_SHOWN = "script, style, template, iframe"
+NEVER_SHOWN = "script, style, template, iframe"
 
 
 def _named(names: str) -> str:
@@ -26,11 +26,11 @@ def _named(names: str) -> str:
     return f":is(div, ul, ol, table):is({', '.join(f'.{name}, #{name}' for name in names.split())})"
 
 
-_NAVIGATION = f"""nav, [role=navigation], [role=banner], [role=contentinfo], [role=search], a.headerlink,
+NAVIGATION = f"""nav, [role=navigation], [role=banner], [role=contentinfo], [role=search], a.headerlink,
     :is(header, footer):not(:is(main, [role=main], article, section, blockquote, figure) *), body > #footer,
     {_named("navbar navheader navfooter docnav breadcrumb breadcrumbs site-header site-footer cookie-banner")}"""
 # A book's sidebar or a restaurant's menu is part of the article, so these go only if they are mostly links.
-_PERHAPS_NAVIGATION = f"aside, [role=complementary], {_named('nav navigation menu mainmenu sidebar footer banner')}"
+PERHAPS_NAVIGATION = f"aside, [role=complementary], {_named('nav navigation menu mainmenu sidebar footer banner')}"
 _STRUCTURE = "h1, h2, h3, h4, h5, h6, pre, table"
 _ENOUGH = 0.95  # of the page's prose
 
@@ -57,8 +57,8 @@ def blank_notes(choice: str | None, blanks: int, pages: int) -> list[str]:
 def chosen_parts(document: Document, choice: str) -> list[Element]:
     """The elements that hold the text, in order. It takes the rest out of the document as it sees fit."""
     if choice not in (AUTO, MAIN, FULL):
-        return _outermost(document.remove(_NEVER_SHOWN).select(choice))
-    body = _body_of(document).remove(_NEVER_SHOWN)
+        return _outermost(document.remove(NEVER_SHOWN).select(choice))
+    body = body_of(document).remove(NEVER_SHOWN)
     part = body if choice == FULL else document.main_content() if choice == MAIN else _article_in(body)
     return [] if part is None else [part]
 
@@ -67,11 +67,11 @@ def plain_text(parts: list[Element]) -> str:
     return "\n\n".join(filter(None, (part.to_text().strip("\n") for part in parts)))
 
 
-def _body_of(document: Document) -> Element:
+def body_of(document: Document) -> Element:
     if (body := document.find("body")) is not None:
         return body
     # A frameset has only its words for browsers without frames, which the parser leaves as markup.
-    return _body_of(turbohtml.parse("<body>" + "".join(each.text for each in document.select("noframes"))))
+    return body_of(turbohtml.parse("<body>" + "".join(each.text for each in document.select("noframes"))))
 
 
 def _outermost(elements: list[Element]) -> list[Element]:
@@ -94,11 +94,11 @@ def _article_in(body: Element) -> Element:
 def _drop_navigation(body: Element) -> None:
     # Names mislead, so whatever holds the headline, code or most of the prose is taken for the article.
     most = _prose(body) / 2
-    link_lists = [each for each in body.select(_PERHAPS_NAVIGATION) if 2 * _prose(each) < _letters(each)]
+    link_lists = [each for each in body.select(PERHAPS_NAVIGATION) if 2 * _prose(each) < _letters(each)]
     furniture = _outermost(
         [
             element
-            for element in dict.fromkeys([*body.select(_NAVIGATION), *link_lists])
+            for element in dict.fromkeys([*body.select(NAVIGATION), *link_lists])
             if element.select_one("h1, pre, main, [role=main]") is None and _prose(element) <= most
         ]
     )

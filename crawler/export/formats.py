@@ -37,6 +37,7 @@ def export(job: Catalog, format: str, options: ExportOptions) -> Exported:
         if format not in _WITH_TEXT:
             raise UsageError(f"The {format} format has no use for --text. These have: {', '.join(_WITH_TEXT)}.")
         checked_choice(options.text)
+    job.archive.require_files()
     module, _, function = FORMATS[format].partition(":")
     exported: Exported = getattr(importlib.import_module(module), function)(job, options)
     return exported

@@ -13,7 +13,7 @@ from crawler.content.html import parse_html
 from crawler.content.text import AUTO, checked_choice, chosen_parts, plain_text
 from crawler.errors import JobError
 from crawler.model import Capture, Mark, Role
-from crawler.store.captures import Archive
+from crawler.store.archive import Archive
 from crawler.store.catalog import Catalog, Item
 
 _PLAIN_TYPES = ("text/plain", "text/markdown")

@@ -6,7 +6,6 @@ redirects, cookies and timers that it sets up for each request cost more than th
 
 import asyncio
 import socket
-import ssl
 import sys
 from contextvars import ContextVar
 from functools import cache
@@ -17,9 +16,9 @@ from aiohttp.abc import AbstractResolver, ResolveResult
 from aiohttp.http import StreamWriter
 from yarl import URL
 
-from crawler.errors import UsageError
 from crawler.fetch.addresses import Resolver
 from crawler.fetch.sockets import MOST_KEPT, SocketBudget
+from crawler.fetch.tls import tls_context
 from crawler.lru import Lru
 from crawler.model import Failure
 from crawler.settings import Settings
@@ -98,7 +97,7 @@ class Connections:
         self.sockets = SocketBudget(settings.concurrency)
         self._pool = aiohttp.TCPConnector(limit=0, resolver=_PinnedResolver(resolver), use_dns_cache=False)
         self._routes: Lru[str, aiohttp.ClientRequest] = Lru(MOST_KEPT)
-        self._tls = cache(lambda: _tls_context(settings.ca_file))  # slow, and plain http needs none
+        self._tls = cache(lambda: tls_context(settings.ca_file))  # slow, and plain http needs none
         # Replayers cope with gzip only.
         self._headers = {"User-Agent": settings.agent_header, "Accept": "*/*", "Accept-Encoding": "gzip"}
 
@@ -128,23 +127,6 @@ class Connections:
             route.proxy_headers = route.headers.copy()
         self._routes.put(origin, route)
         return route
-
-
-def _tls_context(ca_file: str | None) -> ssl.SSLContext:
-    context = ssl.create_default_context()
-    context.set_alpn_protocols(["http/1.1"])
-    if ca_file:
-        trust(ca_file, context)
-    return context
-
-
-def trust(ca_file: str, context: ssl.SSLContext) -> None:
-    try:
-        context.load_verify_locations(ca_file)
-    except ssl.SSLError:
-        raise UsageError(f"--ca-file {ca_file} holds no PEM certificate.") from None
-    except OSError as error:
-        raise UsageError(f"Cannot read --ca-file {ca_file}: {error.strerror}.") from None
 
 
 class _OneRecordAtATime(asyncio.BufferedProtocol):

@@ -2,7 +2,6 @@
 
 import asyncio
 import ssl
-import urllib.request
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
@@ -11,12 +10,14 @@ from aiohttp import StreamReader
 from crawler.clock import Clock
 from crawler.content.formats import Format, content_type_of, format_of, media_type_of
 from crawler.fetch.addresses import Resolver
-from crawler.fetch.connections import Connection, Connections, trust
+from crawler.fetch.connections import Connection, Connections
 from crawler.fetch.cookies import Cookies
 from crawler.fetch.failures import NETWORK_ERRORS, describe
+from crawler.fetch.proxies import Proxies
+from crawler.fetch.tls import trust
 from crawler.model import Credentials, Failure, Now, Response, Trouble
 from crawler.settings import Settings
-from crawler.urls import name_of, origin_of
+from crawler.urls import origin_of
 from crawler.warc.blobs import Spool
 from crawler.warc.heads import parse_head
 
@@ -45,21 +46,13 @@ class Transport:
         self._cookies = cookies
         self._credentials = credentials
         self._spool_folder = spool
-        self._proxies = urllib.request.getproxies()
+        self.proxies = Proxies(settings.proxy)
         self._connections = Connections(settings, self.resolver)
         self.concurrency = self._connections.sockets.concurrency
 
     async def close(self) -> None:
         self.resolver.close()
         await self._connections.close()
-
-    def proxy_for(self, url: str) -> str | None:
-        if self._settings.proxy or not self._proxies:
-            return self._settings.proxy
-        proxy = self._proxies.get(url.partition(":")[0])
-        if not proxy or urllib.request.proxy_bypass(name_of(url)):
-            return None
-        return proxy if "://" in proxy else f"http://{proxy}"
 
     async def get(
         self,
@@ -76,7 +69,7 @@ class Transport:
         connection = sent = response_head = failure = truncated = None
         try:
             async with asyncio.timeout(self._settings.timeout) as deadline:
-                connection = await self._connections.open(origin, addresses, self.proxy_for(url))
+                connection = await self._connections.open(origin, addresses, self.proxies.for_url(url))
                 if not may_send(now := self._clock.now()):
                     raise TurnMissedError
                 sent = now

@@ -56,6 +56,7 @@ class Gate:
         self._turns = Tasks(wake_up)
         self._results: list[Result] = []
         self._pages_in_flight = 0
+        self._looking_up = 0  # turns that hold no connection, so that dead names keep no request waiting
 
     @property
     def in_flight(self) -> int:
@@ -73,7 +74,7 @@ class Gate:
     def dispatch(self, pages: float = math.inf) -> float:
         """Start the turns that are due, with up to so many pages in flight. Returns when the next is due."""
         for _ in range(BURST):
-            if self.in_flight >= self._transport.concurrency or self._pages_in_flight >= pages:
+            if self.in_flight - self._looking_up >= self._transport.concurrency or self._pages_in_flight >= pages:
                 return math.inf
             if (turn := self.hosts.next_turn(now := self._clock.now())) is None:
                 return self.hosts.next_time
@@ -82,6 +83,7 @@ class Gate:
                 self._wake_up.set()
             else:
                 self._pages_in_flight += bool(turn.request and turn.request.is_page)
+                self._looking_up += turn.action is Action.LOOK_UP
                 self._turns.start(self._take_turn(turn, now))
         asyncio.get_running_loop().call_soon(self._wake_up.set)
         return math.inf
@@ -108,7 +110,9 @@ class Gate:
 
     async def _look_up(self, turn: Turn, started: Now) -> RobotsRead | None:
         origin, resolver = turn.origin, self._transport.resolver
-        found, is_proxied = await resolver.look_up(name := name_of(origin.name)), self._transport.proxy_for(origin.name)
+        found = await resolver.look_up(name := name_of(origin.name))
+        is_proxied = self._transport.proxies.for_url(origin.name)
+        self._looking_up -= 1
         now, problem = self._clock.now(), None
         log.debug("name %s: %s", name, found)
         if isinstance(found, Failure) and not is_proxied:
@@ -146,6 +150,9 @@ class Gate:
         response, answer = None, None
         try:
             response, failure = await self._transport.get(url, turn.origin.addresses, may_send, on_head, headers, limit)
+            if failure and failure.trouble is Trouble.DROPPED:  # nobody's fault, so it is sent again after the gap
+                log.debug("GET %s: %s", url, failure)
+                return None, None, False
             answer = read_answer(response, failure)
             if response is None:  # the name may have moved
                 turn.origin.addresses_until = -math.inf
@@ -164,13 +171,13 @@ class Gate:
         host, origin = turn.host, turn.origin
         signals = tuple(line.text for line in origin.rules.signals(request.url)) if origin.rules else ()
         conditions = {"If-None-Match": request.etag, "If-Modified-Since": request.last_modified}
-        headers = {name: value for name, value in conditions.items() if value}
+        headers = {name: value for name, value in (conditions | {"Referer": request.referrer}).items() if value}
         response, answer, is_strike = await self._send(turn, started, request.url, headers)
         if answer is None:
             origin.queue.appendleft(request)
             return None
         if answer.error is None and response:
-            state, reason = state_after(response, conditional=bool(headers))
+            state, reason = state_after(response, conditional=any(conditions.values()))
             host.pages += request.is_page and state is not State.REDIRECTED
             return Fetched(request, state, reason, response, signals)
         tries = request.tries + _URL_STRIKES.get(answer.trouble, 0) * is_strike

@@ -5,7 +5,7 @@ It depends on nothing but its arguments, so it can run in any process.
 
 from msgspec import Struct
 
-from crawler.content.reading import Contents, Reading, Recipe, TooHeavyError
+from crawler.content.reading import Contents, Effort, Reading, Recipe, TooHeavyError
 from crawler.errors import JobError
 from crawler.model import Blob, Mark, Response
 from crawler.warc.blobs import chunks_of
@@ -16,7 +16,8 @@ class Order(Struct, frozen=True, array_like=True):
     response: Response
     role: int  # with none, the body is archived but not read
     is_stored: bool = False  # the body is in the job already, so it needs no record
-    light: bool = True  # a heavy body is to be refused
+    earlier: str | None = None  # the digest of the payload that this one would displace
+    effort: Effort = Effort.REFUSE
 
 
 class Digest(Struct, frozen=True, array_like=True):
@@ -32,10 +33,11 @@ Digested = Digest | str | None  # text for a fault of the disk, and None for a b
 
 def digest(recipe: Recipe, spool: str, order: Order) -> Digested:
     response, record_id = order.response, new_record_id()
-    reading = Reading(response.url, order.role, recipe, light=order.light)
     try:
-        contents = reading.contents(response.status, response.headers, chunks_of(response.body))
         payload = "" if order.is_stored else digest_of(response.body)
+        is_changed = bool(payload and order.earlier and payload != order.earlier)
+        reading = Reading(response.url, order.role, recipe, order.effort, wants_likeness=is_changed)
+        contents = reading.contents(response.status, response.headers, chunks_of(response.body))
         record = Blob(0) if order.is_stored else response_record(response, record_id, payload, spool)
     except TooHeavyError:
         return None

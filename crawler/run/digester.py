@@ -9,7 +9,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from crawler.content.reading import HEAVY, Recipe
+from crawler.content.reading import HEAVY, Effort, Recipe
 from crawler.errors import JobError
 from crawler.gate.results import Result
 from crawler.pool import Child, Pool
@@ -116,7 +116,7 @@ class Digester:
         if isinstance(reply, str):
             raise JobError(reply)
         if reply is None:
-            self._tasks.start(self._await([(result, order)], self._digest_apart(replace(order, light=False))))
+            self._tasks.start(self._await([(result, order)], self._digest_apart(replace(order, effort=Effort.WHOLE))))
         else:
             self._done.append((result, reply))
 

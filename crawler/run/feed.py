@@ -10,7 +10,8 @@ from typing import Any
 from crawler.export.pages import Page
 from crawler.model import Capture, Outcome, State
 from crawler.run.opening import OpenJob
-from crawler.store import bad_pass, captures, standing
+from crawler.store import bad_pass, standing
+from crawler.store.archive import archive_of
 from crawler.urls import origin_of
 
 AHEAD = 256  # pages by which a crawl may get ahead of its reader
@@ -29,7 +30,7 @@ class PageFeed:
             self.doubted = await bad_pass.find_doubted(job.store)
             # The search reads the whole job, so on a large one it gets a tenth of the time.
             self._next_search = began + 10 * (time.monotonic() - began - 0.1)
-        archive = await captures.archive_of(job.store, job.folder.path)
+        archive = await archive_of(job.store, job.folder.path)
         self._stored += [
             (Page(capture, archive, outcome.depth), outcome.state is State.FETCHED)
             for capture, outcome in pages

@@ -15,7 +15,8 @@ from crawler.run.digest import Digest, Order
 from crawler.run.digester import Digester
 from crawler.run.opening import OpenJob
 from crawler.run.recorder import Recorder, Reread
-from crawler.store import captures, standing
+from crawler.store import standing
+from crawler.store.archive import archive_of
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +39,7 @@ class Pipeline:
         return self._digester.add(result, Order(response, role=0))
 
     async def reread(self, found: list[tuple[Request, Capture]]) -> None:
-        job, archive = self._job, await captures.archive_of(self._job.store, self._job.folder.path)
+        job, archive = self._job, await archive_of(self._job.store, self._job.folder.path)
         limit = max(job.settings.max_page_size, sitemaps.SIZE_LIMIT)  # no more of a body is ever read
         responses = await asyncio.to_thread(lambda: [archive.response(each, job.spool, limit) for _, each in found])
         for (request, capture), response in zip(found, responses, strict=True):

@@ -1,16 +1,12 @@
-"""The `warcs` and `captures` tables, and reading a capture back from its file."""
+"""The `warcs` and `captures` tables."""
 
-import math
 from collections.abc import Iterable
-from pathlib import Path
 
 from msgspec import Struct
 
-from crawler.model import Capture, Response
+from crawler.model import Capture
 from crawler.store.protocol import AMONG, Store, columns, ids
-from crawler.warc.blobs import Spool
-from crawler.warc.files import WarcFile, file_and_offset
-from crawler.warc.read import Record, read_record
+from crawler.warc.files import WarcFile
 
 
 class WarcRow(Struct, frozen=True, array_like=True):
@@ -49,35 +45,3 @@ async def recent(store: Store, limit: int) -> list[Capture]:
     newest = "(SELECT * FROM captures ORDER BY id DESC LIMIT $1) AS newest"
     found = await store.fetch(Capture, f"SELECT {columns(Capture)} FROM {newest} WHERE good AND status = 200", limit)
     return sorted(found, key=lambda capture: capture.id)
-
-
-class Archive:
-    """The WARC files of a job."""
-
-    def __init__(self, folder: Path, warcs: Iterable[WarcRow]) -> None:
-        self.warcs = {row.id: row for row in warcs}
-        self.paths = {number: folder / row.path for number, row in self.warcs.items()}
-
-    def open(self, capture: Capture) -> Record:
-        """A revisit comes with the payload that it refers to, and a 304, whose record has no head, with that too."""
-        own = self._record(capture.id, capture.length)
-        if capture.payload == capture.id:
-            return own
-        original = self._record(capture.payload, None)
-        return Record(own.fields, own.head or original.head, own.headers or original.headers, original.payload)
-
-    def response(self, capture: Capture, spool_folder: Path | str | None, limit: float = math.inf) -> Response:
-        """A capture as it came, with its body up to about `limit`. Discard the body afterwards."""
-        record, body = self.open(capture), Spool(spool_folder)
-        while body.size <= limit and (chunk := next(record.payload, None)):
-            body.write(chunk)
-        head, address = (record.head, record.headers), record.fields.get("warc-ip-address")
-        return Response(capture.url, capture.status, b"", *head, body.finish(), address, capture.at, 0, 0)
-
-    def _record(self, capture_id: int, length: int | None) -> Record:
-        number, offset = file_and_offset(capture_id)
-        return read_record(self.paths[number], offset, length or self.warcs[number].length - offset)
-
-
-async def archive_of(store: Store, folder: Path) -> Archive:
-    return Archive(folder, await store.fetch(WarcRow, ALL_WARCS))

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from crawler.model import Capture, Mark, State
 from crawler.settings import Settings
 from crawler.store import bad_pass, queries, standing
-from crawler.store.captures import Archive
+from crawler.store.archive import Archive
 from crawler.store.folder import JobFolder
 from crawler.store.passes import Pass
 from crawler.store.protocol import Query, Reader, columns

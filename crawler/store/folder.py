@@ -34,6 +34,7 @@ class JobFolder:
         self.settings_file = self.path / "job.toml"
         self.cookies = self.path / "cookies"
         self.torn = self.path / "torn"
+        self.partial = self.path / "partial"
         self.site = self.path / "site"
         self.wacz = self.path / "archive.wacz"
         self.spools = self.path / ".spool"

@@ -18,7 +18,7 @@ ANY_RANK = 2**62
 _REREAD_ROWS, _REREAD_BYTES = 200, 4 * 10**6  # that are in memory at once
 
 REQUEST_COLUMNS = """urls.id, urls.url, urls.role, urls.depth, urls.hops, urls.tries, urls.rank,
-    urls.capture, captures.etag, captures.last_modified, urls.gone"""
+    urls.capture, captures.etag, captures.last_modified, urls.gone, captures.digest, NULL"""
 
 
 def listed(states: Iterable[State]) -> str:

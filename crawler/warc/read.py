@@ -1,12 +1,13 @@
 """Read records back, in flat memory."""
 
 import re
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from crawler.content.encoding import DamagedBodyError, decoded, first_member
-from crawler.errors import JobError
+from crawler.errors import DamagedRecordError, JobError
 from crawler.units import CHUNK
 from crawler.warc.heads import BLANK_LINE, parse_head
 
@@ -23,7 +24,11 @@ class Record:
     @property
     def body(self) -> Iterator[bytes]:
         """The payload, unpacked."""
-        return decoded(self.payload, self.headers.get("content-encoding"))
+        try:
+            yield from decoded(self.payload, self.headers.get("content-encoding"))
+        except DamagedBodyError:
+            deque(self.payload, maxlen=0)  # the record's checksum tells whether the fault is the disk's
+            raise
 
 
 class _Stream:
@@ -42,7 +47,7 @@ class _Stream:
         self._buffer += chunk
         return bool(chunk)
 
-    def damage(self) -> JobError:
+    def damage(self) -> DamagedRecordError:
         return _damage(self._path)
 
     def head(self, most: int) -> bytes:
@@ -65,8 +70,8 @@ class _Stream:
             self._buffer = b""
 
 
-def _damage(path: Path) -> JobError:
-    return JobError(f"{path} is damaged or cut short. `crawler resume` mends a short file.")
+def _damage(path: Path) -> DamagedRecordError:
+    return DamagedRecordError(f"{path} is damaged or cut short. `crawler resume` fetches again what that has cost.")
 
 
 def file_chunks(path: Path, offset: int, length: int) -> Iterator[bytes]:

@@ -18,7 +18,8 @@ from crawler.export.mirror.disk import Disk, Stamp
 from crawler.export.mirror.links import Linker
 from crawler.export.mirror.pages import forwarding_page
 from crawler.model import Capture
-from crawler.store.captures import Archive, WarcRow
+from crawler.store.archive import Archive
+from crawler.store.captures import WarcRow
 from crawler.units import show_size
 from crawler.warc.read import Record
 

@@ -1,0 +1,94 @@
+"""Read captures back from the WARC files, and note those that turn out to be damaged.
+
+Views may not write to the database, so a note is an empty file, named by the capture's id. The next run acts on it.
+"""
+
+import math
+import shlex
+from collections import deque
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from crawler.errors import DamagedRecordError, JobError
+from crawler.model import Capture, Response
+from crawler.store.captures import ALL_WARCS, WarcRow
+from crawler.store.protocol import Store
+from crawler.warc.blobs import Spool
+from crawler.warc.files import file_and_offset
+from crawler.warc.read import Record, read_record
+
+DAMAGE_FOLDER = ".damaged"
+_MOST_NAMED = 10
+
+
+class Archive:
+    def __init__(self, folder: Path, warcs: Iterable[WarcRow]) -> None:
+        self.warcs = {row.id: row for row in warcs}
+        self.paths = {number: folder / row.path for number, row in self.warcs.items()}
+        self._folder = folder
+
+    def missing(self) -> list[WarcRow]:
+        return [self.warcs[key] for key, path in self.paths.items() if not (path.exists() and path.stat().st_size)]
+
+    def require_files(self) -> None:
+        """Going on without some would throw away what only they hold, though their disk may merely not be mounted."""
+        if missing := [row.path for row in self.missing()]:
+            more = f" and {len(missing) - _MOST_NAMED:,} more" if len(missing) > _MOST_NAMED else ""
+            raise JobError(
+                f"These files of {self._folder} are missing: {', '.join(missing[:_MOST_NAMED])}{more}. "
+                f"Put them back, or if they are gone for good, run: crawler repair {shlex.quote(str(self._folder))}"
+            )
+
+    def open(self, capture: Capture) -> Record:
+        """A revisit comes with the payload that it refers to, and a 304, whose record has no head, with that too.
+
+        This, or reading the payload to its end, raises DamagedRecordError.
+        """
+        own = self._record(capture.id, capture.length)
+        if capture.payload == capture.id:
+            return own
+        deque(own.payload, maxlen=0)  # on to its checksum
+        original = self._record(capture.payload, None)
+        return Record(own.fields, own.head or original.head, own.headers or original.headers, original.payload)
+
+    def response(self, capture: Capture, spool_folder: Path | str | None, limit: float = math.inf) -> Response:
+        """A capture as it came, with its body up to about `limit`. Discard the body afterwards."""
+        record, body = self.open(capture), Spool(spool_folder)
+        while body.size <= limit and (chunk := next(record.payload, None)):
+            body.write(chunk)
+        head, address = (record.head, record.headers), record.fields.get("warc-ip-address")
+        return Response(capture.url, capture.status, b"", *head, body.finish(), address, capture.at, 0, 0)
+
+    def is_whole(self, capture_id: int) -> bool:
+        """Reads the capture's own record to its end."""
+        with suppress(DamagedRecordError):
+            deque(self._record(capture_id, None).payload, maxlen=0)
+            return True
+        return False
+
+    def _record(self, capture_id: int, length: int | None) -> Record:
+        number, offset = file_and_offset(capture_id)
+        with self._noting_damage(capture_id):
+            if number not in self.warcs or offset >= self.warcs[number].length:
+                raise DamagedRecordError(f"A record of {self._folder} was lost with its WARC file.")
+            record = read_record(self.paths[number], offset, length or self.warcs[number].length - offset)
+        return Record(record.fields, record.head, record.headers, self._watched(record.payload, capture_id))
+
+    def _watched(self, payload: Iterator[bytes], capture_id: int) -> Iterator[bytes]:
+        with self._noting_damage(capture_id):
+            yield from payload
+
+    @contextmanager
+    def _noting_damage(self, capture_id: int) -> Iterator[None]:
+        try:
+            yield
+        except DamagedRecordError:
+            with suppress(OSError):  # the disk may be read-only
+                (self._folder / DAMAGE_FOLDER).mkdir(exist_ok=True)
+                (self._folder / DAMAGE_FOLDER / str(capture_id)).touch()
+            raise
+
+
+async def archive_of(store: Store, folder: Path) -> Archive:
+    return Archive(folder, await store.fetch(WarcRow, ALL_WARCS))
