@@ -7,7 +7,9 @@ from email.utils import parsedate_to_datetime
 from enum import Enum, auto
 
 from crawler.content.css import Replace, rewrite_css
+from crawler.content.encoding import DamagedBodyError, decoded
 from crawler.content.scripts import rewrite_imports, rewrite_manifest
+from crawler.content.sniffing import UNKNOWN, binary_type
 from crawler.content.svg import rewrite_svg
 
 XHTML = "application/xhtml+xml"
@@ -53,10 +55,24 @@ def content_type_of(headers: Mapping[str, str]) -> str:
 
 
 def media_type_of(content_type: str | None, start: bytes = b"") -> str:
-    """The declared type. Where there is none, browsers look at the start of the body, and so do we."""
-    if declared := _MEDIA_TYPE.match(content_type or ""):
-        return declared[1].lower()
-    return "text/html" if _LOOKS_LIKE_HTML.match(start) else "application/octet-stream"
+    """The declared type. The start of the body decides where there is none, or where a file is labelled a page."""
+    if not (declared := _MEDIA_TYPE.match(content_type or "")):
+        return "text/html" if _LOOKS_LIKE_HTML.match(start) else UNKNOWN
+    label = declared[1].lower()
+    is_in_doubt = start and _FORMATS.get(label) is Format.HTML and "utf-16" not in (content_type or "").lower()
+    return (binary_type(start) or label) if is_in_doubt else label
+
+
+def is_page(headers: Mapping[str, str], first_piece: bytes) -> bool:
+    """Whether a response is labelled a page and starts like one. The piece is as it came, perhaps compressed."""
+    content_type = content_type_of(headers)
+    if _FORMATS.get(media_type_of(content_type)) is not Format.HTML:
+        return False
+    try:
+        start = next(decoded([first_piece], headers.get("content-encoding")), b"")
+    except DamagedBodyError:
+        return True
+    return _FORMATS.get(media_type_of(content_type, start)) is Format.HTML
 
 
 def charset_of(content_type: str | None) -> str | None:

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 
 import turbohtml
 from turbohtml import Document, Element
 
 from crawler.content.css import Replace, plain_css
-from crawler.content.scripts import rewrite_import_map, rewrite_imports
+from crawler.content.scripts import may_redirect, rewrite_import_map, rewrite_imports, rewrite_redirects
 
 _LAZY = ("data-src", "data-lazy-src", "data-original", "data-lazy", "data-poster", "data-bg")
 _LAZY_SETS = ("data-srcset", "data-lazy-srcset")
@@ -16,14 +17,16 @@ _MEDIA = ("img", "source", "video", "audio", "iframe")
 # The places that turbohtml's own link walk does not know.
 _HOLDERS = ("style", "script", "iframe")
 _ODD_ATTRIBUTES = ", ".join([*(f"[{name}]" for name in _LAZY + _LAZY_SETS), '[style*="image-set" i]'])
-_INLINE_SCRIPTS = {"module": rewrite_imports, "importmap": rewrite_import_map}
+_CODE_TYPES = ("", "module", "text/javascript", "application/javascript")
+_INLINE_SCRIPTS = dict.fromkeys(_CODE_TYPES, rewrite_imports) | {"importmap": rewrite_import_map}
+_LONGEST_NOTICE = 300  # characters of text on a page that only says where to go
 _MAX_NESTING = 3
 _LOOKS_LIKE_FILE = re.compile(r"(?=.*?(?:/|\.[A-Za-z]))[^\s{}<>]++")
 _SELF_CLOSED = re.compile(
     rb"<(?!(?:area|base|br|col|embed|hr|img|input|link|meta|param|source|track|wbr)[\s/])(\w++)([^<>]*+)(?<=/)>"
 )
 _NEEDED_RELS = re.compile(r"stylesheet|icon|manifest|preload|startup-image", re.IGNORECASE)
-_PAGE_RELS = re.compile(r"\b(?:next|prev|previous)\b", re.IGNORECASE)
+_PAGE_RELS = re.compile(r"\b(?:next|prev|previous)\b")
 _NOFOLLOW = re.compile(r"(?<![^\s,])nofollow(?![^\s,])", re.IGNORECASE)
 _NOT_FETCHED = frozenset(["action", "formaction", "ping", "cite", "longdesc", "codebase", "archive"])
 
@@ -35,6 +38,8 @@ class Survey:
     links: list[str] = field(default_factory=list)
     nofollow_links: list[str] = field(default_factory=list)
     requisites: list[str] = field(default_factory=list)
+    translations: list[str] = field(default_factory=list)
+    sitemaps: list[str] = field(default_factory=list)
     metas: list[tuple[str, str]] = field(default_factory=list)  # lower-case name, and content
 
     def extend(self, other: "Survey") -> None:
@@ -61,7 +66,10 @@ def parse_html(data: bytes, charset: str | None, *, for_rewriting: bool = False,
 
 def elements_named(document: Document, *tags: str) -> list[Element]:
     """Tag by tag. turbohtml indexes a document on the first such search, and a walk would take as long each time."""
-    return [element for tag in tags for element in document.select(tag)]
+    elements: list[Element] = []
+    for tag in tags:
+        elements += document.select(tag)
+    return elements
 
 
 def survey(document: Document, *, requisites: bool) -> Survey:
@@ -73,8 +81,13 @@ def survey(document: Document, *, requisites: bool) -> Survey:
         found.nofollow_links = _targets([each for each in anchors if each in unwanted])
         anchors = [each for each in anchors if each not in unwanted]
     for link in document.select("link"):
-        if _PAGE_RELS.search(link.attr("rel") or ""):
+        rel = (link.attr("rel") or "").lower()
+        if _PAGE_RELS.search(rel):
             links += filter(None, [link.attr("href")])
+        elif "alternate" in rel and link.attr("hreflang"):
+            found.translations += filter(None, [link.attr("href")])
+        elif rel == "sitemap":
+            found.sitemaps += filter(None, [link.attr("href")])
     links += _targets(anchors)
     links += filter(None, [frame.attr("src") for frame in elements_named(document, "frame", "iframe")])
     for meta in document.select("meta"):
@@ -82,6 +95,7 @@ def survey(document: Document, *, requisites: bool) -> Survey:
             found.metas.append((name.strip().lower().replace("x-robots-tag", "robots"), meta.attr("content") or ""))
     if any(name == "refresh" for name, _ in found.metas) and (refresh := document.meta_refresh()) and refresh[1]:
         links.append(refresh[1])
+    _rewrite_redirects(document, links.append)
     if requisites:
         _find_requisites(document, found.requisites)
     return found
@@ -113,6 +127,32 @@ def rewrite(document: Document, replace: Replace, tidy: Callable[[Document], obj
                     holder.attrs["srcdoc"] = inner.to_source()
 
     walk(document, 0)
+    _rewrite_redirects(document, replace)
+
+
+def _rewrite_redirects(document: Document, replace: Replace) -> None:
+    """On a page with something to read, a redirect that depends on a condition is not what the page is for."""
+    scripts = [each for each in document.select("script") if may_redirect(each.text) and _type_of(each) in _CODE_TYPES]
+    bodies = [each for each in document.select("body[onload]") if may_redirect(each.attr("onload") or "")]
+    if not scripts and not bodies:
+        return
+    rewrite_code = partial(rewrite_redirects, replace=replace, conditional=_is_notice(document))
+    for script in scripts:
+        if (new := rewrite_code(script.text)) != script.text:
+            script.text = new
+    for body in bodies:
+        body.attrs["onload"] = rewrite_code(body.attr("onload") or "")
+
+
+def _is_notice(document: Document) -> bool:
+    if len(document.select("a")) > 3 or (body := document.find("body")) is None:
+        return False
+    unseen = sum(len("".join(each.text.split())) for each in body.select("script, style, noscript"))
+    return len("".join(body.text.split())) - unseen <= _LONGEST_NOTICE
+
+
+def _type_of(script: Element) -> str:
+    return (script.attr("type") or "").strip().lower()
 
 
 def _find_requisites(document: Document, needed: list[str], nesting: int = 0) -> None:
@@ -144,7 +184,7 @@ def _rewrite_extras(document: Document, holders: list[Element], replace: Replace
         if holder.tag == "style":
             new, declared = plain_css(old := holder.text)
             namespaces |= declared
-        elif holder.tag == "script" and (rewrite_code := _INLINE_SCRIPTS.get((holder.attr("type") or "").lower())):
+        elif holder.tag == "script" and (rewrite_code := _INLINE_SCRIPTS.get(_type_of(holder))):
             new = rewrite_code(old := holder.text, replace)
         else:
             continue

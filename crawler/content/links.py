@@ -14,6 +14,11 @@ from crawler.urls import resolve
 _NON_ASCII = re.compile(r"[^\x00-\x7f]+")
 _SAME_DOCUMENT = re.compile(r"[\x00-\x20]*+(?:https?:)?[\x00-\x20]*+(?:[?#]|\Z)", re.IGNORECASE)
 _FILE_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]*")
+# What a template engine was to fill in. JSON and a GUID have braces too, but no lone name in the outer ones.
+_PLACEHOLDER = re.compile(
+    r"\{\{|\$\{|<\?(?:php|=)|[{<]%(?![0-9a-f]{2})|\A[^{]*+\{(?![0-9a-f-]{32})\s*+[$+?/:]?\w[\w.,|$-]*+\s*+\}",
+    re.IGNORECASE,
+)
 _LONGEST_REMEMBERED = 500
 
 
@@ -23,6 +28,8 @@ def depends_on_document(reference: str) -> bool:
 
 
 def _locate(reference: str, base: str | None) -> str | None:
+    if ("{" in reference or "<" in reference) and _PLACEHOLDER.search(reference.partition("#")[0]):
+        return None
     url = resolve(reference, base)
     return url and without_session_id(url)
 

@@ -1,17 +1,19 @@
 """Read a response: its links, its title and its directives. Crawls and reports all read here."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from enum import IntEnum
 from functools import partial
 from itertools import accumulate, chain
 
 from msgspec import Struct
+from turbohtml import Document
 
-from crawler.content import html, sitemaps
+from crawler.content import html, sessions, sitemaps
 from crawler.content.css import decode_css
 from crawler.content.encoding import DamagedBodyError, decoded, gunzipped, read_up_to
 from crawler.content.formats import TEXT_REWRITERS, XHTML, Format, charset_of, content_type_of, format_of, media_type_of
+from crawler.content.headers import header_links
 from crawler.content.links import Base
 from crawler.content.own_text import likeness_of, own_blocks
 from crawler.content.referrer import policy_of
@@ -24,7 +26,6 @@ from crawler.units import KIB, MIB, show_size
 from crawler.urls import resolve
 
 HEAVY = 4 * MIB  # parsing more than this would hold other pages up
-_SITEMAP_NAME = re.compile(r"sitemap[^/]*$|\.xml\.gz$", re.IGNORECASE)
 _PIECE = 512 * KIB
 _WHOLE_PAGE = re.compile(rb"(?:\xef\xbb\xbf)?\s*+<(?:!doctype html|html)[\s>]", re.IGNORECASE)
 
@@ -52,12 +53,15 @@ class Recipe(Struct, frozen=True):
     max_page_size: int
     max_links: int
     parses_pages: bool = True
+    linked_sitemaps: bool = True
 
     @classmethod
     def of(cls, settings: Settings) -> "Recipe":
         limits = settings.max_page_size, settings.max_links
         token = product_token(settings.user_agent)
-        return cls(token, settings.purpose, settings.requisites, *limits)
+        # A sitemap leads to every page at once, which is not what a depth limit asks for.
+        linked_sitemaps = settings.max_depth is None if settings.sitemaps is None else settings.sitemaps
+        return cls(token, settings.purpose, settings.requisites, *limits, linked_sitemaps=linked_sitemaps)
 
 
 class Contents(Struct, array_like=True):
@@ -78,6 +82,14 @@ class Contents(Struct, array_like=True):
     is_too_large: bool = False
     referrer_policy: str = ""
     likeness: str | None = None  # equal for bodies that say the same; None if unasked, or if only their bytes can tell
+    fingerprint: str | None = None  # for `SessionTwins`; None unless its links have ids that may be a session's
+
+    def drop_ids(self, ids: Collection[str] | None = None) -> None:
+        """Take session ids out of what it leads to: these, or else all that its links have."""
+        ids = ids or sessions.count_ids(self.links + self.nofollow_links)
+        self.links = sessions.all_without_ids(self.links, ids)
+        self.nofollow_links = sessions.all_without_ids(self.nofollow_links, ids)
+        self.requisites = sessions.all_without_ids(self.requisites, ids)
 
 
 class Reading:
@@ -100,6 +112,10 @@ class Reading:
                 metas = self._read_body(decoded(payload, encoding), content_type, is_packed=bool(encoding))
             except DamagedBodyError as error:
                 contents.is_damaged, contents.note = True, str(error)
+            if ("refresh" in headers or "link" in headers) and (links := header_links(headers)):
+                contents.links = list(dict.fromkeys(contents.links + self._locate(Base(self._url), links)))
+                if "refresh" in headers:
+                    contents.marks &= ~Mark.NEEDS_SCRIPT
         marks, contents.signals = read_directives(headers, metas, self._recipe.token)
         contents.marks |= marks | purpose_marks(contents.signals, self._recipe.purpose)
         if contents.requisites:
@@ -109,7 +125,7 @@ class Reading:
 
     def _read_body(self, body: Iterator[bytes], content_type: str, *, is_packed: bool) -> list[tuple[str, str]]:
         """Returns the meta elements, if it is a page."""
-        contents, role, start = self._contents, self._role, next(body, b"")
+        contents, start = self._contents, next(body, b"")
         body = chain([start], body)
         contents.media_type = media_type_of(content_type, start)
         kind = format_of(contents.media_type, self._url)
@@ -117,8 +133,7 @@ class Reading:
             contents.likeness = BLANK
         elif self._wants_likeness and kind is not Format.HTML and _WHOLE_PAGE.match(start):
             contents.likeness = MISLABELLED_PAGE
-        is_named_sitemap = bool(role & Role.SITEMAP or _SITEMAP_NAME.search(self._url))
-        if role & (Role.SITEMAP | Role.SEED) and sitemaps.looks_like_sitemap(start, named=is_named_sitemap):
+        if self._is_sitemap(start):
             self._read_sitemap(body)
         elif kind is Format.HTML and self._recipe.parses_pages:
             data = self._whole(body, self._recipe.max_page_size)
@@ -132,6 +147,14 @@ class Reading:
         elif is_packed:  # unpacking to the end shows a body that was cut short, but a bomb is not worth the time
             any(size > 16 * HEAVY for size in accumulate(map(len, body)))
         return []
+
+    def _is_sitemap(self, start: bytes) -> bool:
+        role = self._role
+        if role & (Role.SITEMAP | Role.SEED):
+            is_named = bool(role & Role.SITEMAP or sitemaps.SITEMAP_NAME.search(self._url))
+            return sitemaps.looks_like_sitemap(start, named=is_named)
+        is_wanted = bool(role & Role.PAGE) and self._recipe.parses_pages and self._recipe.linked_sitemaps
+        return is_wanted and sitemaps.is_surely_sitemap(start, self._url)
 
     def _whole(self, body: Iterator[bytes], limit: int) -> bytes:
         is_light = self._effort is Effort.REFUSE
@@ -163,9 +186,24 @@ class Reading:
         contents.title = html.title_of(document)
         if not contents.links and html.needs_script(document):
             contents.marks |= Mark.NEEDS_SCRIPT
+        # An empty shell may have these too.
+        if more := found.translations + (found.sitemaps if self._recipe.linked_sitemaps else []):
+            contents.links = self._locate(base, found.links + more)
+        if "?" in "".join(links := contents.links + contents.nofollow_links):
+            self._weigh_ids(document, links)
         if self._wants_likeness and not contents.likeness and len(data) <= HEAVY:
             contents.likeness = likeness_of(own_blocks(document), self._url)
         return found.metas
+
+    def _weigh_ids(self, document: Document, links: list[str]) -> None:
+        """Drop the session ids that this page gives away by itself. Any others take a second page to judge."""
+        contents = self._contents
+        if not (counts := sessions.count_ids(links)):
+            return
+        if ids := sessions.session_ids(counts, links, self._url):
+            contents.drop_ids(ids)
+        if len(ids) < len(counts):
+            contents.fingerprint = sessions.fingerprint_of(document, links)
 
     def _read_sitemap(self, body: Iterator[bytes]) -> None:
         contents = self._contents

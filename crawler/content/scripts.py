@@ -1,4 +1,4 @@
-"""References in JavaScript modules and web app manifests."""
+"""References in JavaScript and web app manifests. Only a URL that is spelt out whole counts."""
 
 import json
 import re
@@ -6,26 +6,66 @@ from collections.abc import Callable
 
 from crawler.content.css import Replace
 
-# Comments and strings are matched only so that what is inside them is passed over.
+# Comments, strings and regular expressions are matched only so that what is inside them is passed over.
+# One that is not closed runs to its end at once, so that no text is scanned twice.
+_NOT_CODE = (
+    r"""//[^\n]*+|/\*.*?(?:\*/|\Z)|"(?:[^"\\\n]|\\.)*+"?|'(?:[^'\\\n]|\\.)*+'?|`(?:[^`\\]|\\.)*+`?|\\."""
+    r"""|(?:(?<=[(,=:\[!&|?>])|(?<=return))[ ]?/(?![/*])(?:[^/\\\[\n]|\\.|\[(?:[^\]\\\n]|\\.)*+\]?)*+/?"""
+)
 _MODULE_TOKEN = re.compile(
-    r"""(?<![\w$.])(?:import|from)\s*+(?P<quote>["'])(?P<url>(?:\.{0,2}/|https?://)[^"'\n\\]++)(?P=quote)"""
-    r"""|//[^\n]*+|/\*.*?(?:\*/|\Z)|"(?:[^"\\\n]|\\.)*+"?|'(?:[^'\\\n]|\\.)*+'?|`(?:[^`\\]|\\.)*+`?|\\.""",
+    r"(?<![\w$.])(?:from|import\s*+(?P<call>\(\s*+(?:/\*[^*]{0,200}+\*/\s*+)*+)?)\s*+"
+    r"""(?P<literal>(?P<quote>["'`])(?P<url>(?:\.{0,2}/|https?://)(?:(?!\$\{)[^"'`\n\\])++)(?P=quote))"""
+    rf"(?(call)(?=\s*+[,)]))|{_NOT_CODE}",
     re.DOTALL,
 )
-_ANY_IMPORT = re.compile(r"""(?:import|from)\s*["'](?:\.{0,2}/|http)""")
+# Apart, since a pattern that starts with a fixed word is searched for far more quickly.
+_ANY_IMPORT, _ANY_FROM = re.compile(r"""import\s*+[("']"""), re.compile(r"""from\s*+["'][./h]""")
+
+_WINDOW = r"(?:(?:window|top|self|parent|document|globalThis)\.){0,3}"
+_FUNCTION = r"(?:function\s*+\w*+\s*+\(\w*+\)|\(\w*+\)\s*+=>)\s*+"
+_SETS_LOCATION = r"location(?:(?:\.href)?\s*+=|\.(?:replace|assign)\s*+\()\s*+"
+_ANY_REDIRECT = re.compile(rf"""{_SETS_LOCATION}["'`]""")
+_REDIRECT_TOKEN = re.compile(
+    rf"(?<![\w$.])(?:(?:var|let|const)\s++location|{_WINDOW}{_SETS_LOCATION}"
+    r"""(?P<literal>(?P<quote>["'`])(?P<url>(?:(?!\$\{|(?P=quote))[^\n\\]|\\/)++)(?P=quote))"""
+    rf"(?=(?:\s*+\+\s*+{_WINDOW}location\.(?:search|hash))*+\s*+(?![+.\[])))"
+    # These functions run without a click.
+    r"""|(?:setTimeout\s*+\(|\bonload\s*+=|["'](?:load|DOMContentLoaded)["']\s*+,|\.ready\(|(?<![\w$)\]])\$?\()"""
+    rf"\s*+{_FUNCTION}(?P<on_load>\{{)?"
+    r"|(?P<condition>\b(?:if\s*+\([^{};]{0,300}\)|else)\s*+(?P<branch>\{)?|\bif\b|&&|\|\||\?)"
+    rf"|=>[^{{}};\n\"'`]*+|(?P<open>\{{)|(?P<close>\}})|{_NOT_CODE}",
+    re.DOTALL,
+)
+_LONGEST_REDIRECT = 5000  # a longer script is a program
 _MAPPED_MODULE = re.compile(r'(:\s*+)("(?:\.{0,2}/|https?:)[^"\n]*+(?<!/)")')  # one that ends in a slash is a prefix
 _MANIFEST_SOURCE = re.compile(r'("src"\s*:\s*)("(?:[^"\\\n]|\\.)*+")')
 
 
 def rewrite_imports(code: str, replace: Replace) -> str:
-    """Rewrite the static imports that name a URL. Bare names such as `react` are not URLs."""
+    """Rewrite each `import` and `import()` that names a URL. Bare names such as `react` are not URLs."""
+    if not _ANY_IMPORT.search(code) and not _ANY_FROM.search(code):
+        return code
+    return _MODULE_TOKEN.sub(lambda token: _respelt(token, replace, _specifier), code)
+
+
+def may_redirect(code: str) -> bool:
+    return len(code) <= _LONGEST_REDIRECT and _ANY_REDIRECT.search(code) is not None
+
+
+def rewrite_redirects(code: str, replace: Replace, *, conditional: bool) -> str:
+    """Rewrite where the script sends the browser as the page loads, and not where its handlers would."""
+    runs = [True]  # for each open brace, whether the code in it runs on loading
 
     def respell(token: re.Match[str]) -> str:
-        if not token["url"] or (new := replace(token["url"])) is None:
-            return token[0]
-        return token[0][: token.start("quote") - token.start()] + _specifier(new)
+        if token["condition"] and not conditional:
+            runs[-1] = False
+        if token["open"] or token["on_load"] or token["branch"]:
+            runs.append(runs[-1] and not token["open"])
+        elif token["close"] and len(runs) > 1:
+            runs.pop()
+        return _respelt(token, replace, _literal) if runs[-1] else token[0]
 
-    return _MODULE_TOKEN.sub(respell, code) if _ANY_IMPORT.search(code) else code
+    return _REDIRECT_TOKEN.sub(respell, code)
 
 
 def rewrite_import_map(import_map: str, replace: Replace) -> str:
@@ -38,9 +78,19 @@ def rewrite_manifest(manifest: str, replace: Replace) -> str:
     return _rewrite_json(_MANIFEST_SOURCE, manifest, replace, json.dumps)
 
 
+def _respelt(token: re.Match[str], replace: Replace, spell: Callable[[str], str]) -> str:
+    if not token["url"] or (new := replace(token["url"].replace("\\/", "/"))) is None:
+        return token[0]
+    return token[0][: token.start("literal") - token.start()] + spell(new)
+
+
+def _literal(url: str) -> str:
+    return json.dumps(url).replace("<", "%3C")  # which could end the script element
+
+
 def _specifier(url: str) -> str:
     # Without a leading dot, a relative URL would read as a bare name.
-    return json.dumps(url if re.match(r"\.{0,2}/|\w+:", url) else f"./{url}").replace("<", "%3C")
+    return _literal(url if re.match(r"\.{0,2}/|\w+:", url) else f"./{url}")
 
 
 def _rewrite_json(place: re.Pattern[str], text: str, replace: Replace, spell: Callable[[str], str]) -> str:

@@ -10,13 +10,19 @@ from typing import NamedTuple
 
 import webencodings
 
+from crawler.content.encoding import GZIP_MAGIC, DamagedBodyError, gunzipped
 from crawler.units import MIB
 
 SIZE_LIMIT = 50 * MIB  # unpacked, as the protocol says
+SITEMAP_NAME = re.compile(r"sitemap[^/]*$|\.xml\.gz$", re.IGNORECASE)
 
 _HEAD = 8192  # the root element is looked for this far
 
 _ROOT = re.compile(r"<((?:[\w-]{1,20}:)?)(urlset|sitemapindex|rss|feed|html)[\s>]", re.IGNORECASE)
+_FIRST_ELEMENT = re.compile(
+    rb"(?:\xef\xbb\xbf)?(?:\s++|<\?[^<>]*+>|<!--.*?-->)*+<(?:[\w-]{1,20}:)?(?:urlset|sitemapindex)[\s>]", re.DOTALL
+)
+_FIRST_LINE = re.compile(rb"(?:\xef\xbb\xbf)?\s*+https?://\S++[ \t]*+(?:[\r\n]|\Z)")
 _COMMENT = r"<!--.*?(?:-->|\Z)"
 # Text that runs to the end of the file was cut off, and half a URL is another URL.
 _CONTENT = r"(?:\s[^<>]*+)?(?<!/)>\s*+(?:<!\[CDATA\[(?P<raw>[^<>]*)\]\]>|(?P<escaped>[^<]++)(?=<))"
@@ -35,8 +41,20 @@ def looks_like_sitemap(start: bytes, *, named: bool) -> bool:
     """Judged by content, since types and endings lie. Gzip, feeds and text count only if `named` as a sitemap."""
     text: str = webencodings.decode(start[:_HEAD], webencodings.UTF8)[0]
     root = _root(text)[1]
-    is_list = start.startswith(b"\x1f\x8b") or root in ("rss", "feed") or not (root or _is_markup(text))
+    is_list = start.startswith(GZIP_MAGIC) or root in ("rss", "feed") or not (root or _is_markup(text))
     return root in ("urlset", "sitemapindex") or (named and is_list)
+
+
+def is_surely_sitemap(start: bytes, url: str) -> bool:
+    """For the target of a link, which may be anything: a page about sitemaps, a feed, a packed dump."""
+    if start.startswith(GZIP_MAGIC):
+        try:
+            start = next(gunzipped(iter([start])), b"")
+        except DamagedBodyError:
+            return False
+    return bool(
+        _FIRST_ELEMENT.match(start, 0, _HEAD) or (_FIRST_LINE.match(start, 0, _HEAD) and SITEMAP_NAME.search(url))
+    )
 
 
 def read_sitemap(data: bytes, limit: int) -> Sitemap | None:

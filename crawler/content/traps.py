@@ -11,13 +11,9 @@ MAX_REPEATS = 3
 MAX_HOPS = 20  # as in browsers
 CALENDAR_DEPTH = 100  # nearer to a seed, a far-off year is more likely a catalogue number
 
-_SESSION_ID = (
-    r"(?:jsessionid|phpsessid|aspsessionid\w*|oscsid|zenid|cftoken)=[^&;/?]*"
-    r"|(?:sid|s|session_?id|sessid)=(?=[^&]*\d)(?=[^&]*[a-z])[0-9a-z]{32}(?![^&])"
-    r"|(?:session_?id|sessid)=(?=[^&]*\d)(?=[^&]*[a-z])[\w-]{16,}(?![^&])"
-)
-_SESSION_PARAMETER = re.compile(_SESSION_ID, re.IGNORECASE)
-_SESSION_IN_PATH = re.compile(r";(?:jsessionid|phpsessid|sid)=[^;/]*|/\(S\(\w{24}\)\)(?![^/])", re.IGNORECASE)
+# These names mean nothing else. Those that may are judged in `sessions.py`.
+_SESSION_PARAMETER = re.compile(r"(?:jsessionid|phpsessid|aspsessionid\w*|oscsid|zenid|cftoken)=[^&;/?]*", re.I)
+_SESSION_IN_PATH = re.compile(r";(?:jsessionid=|phpsessid=|sid=[^;/]{16})[^;/]*|/\(S\(\w{24}\)\)(?![^/])", re.I)
 _DATE = re.compile(r"(?<!\d)(\d{4})[-/](?:0?[1-9]|1[0-2])(?!\d)|[?&](?:year|yr|y)=(-?\d{1,6})(?!\d)")
 _PAGE_NUMBER = re.compile(r"(?:page[=/_-]?|[?&](?:p|pg|paged|start|offset)=)\d", re.IGNORECASE)
 _LOGOUT = re.compile(

@@ -62,7 +62,7 @@ def test_what_a_page_does_not_load_is_no_requisite_but_is_rewritten():
     assert (requisites(markup), seen) == ([], ["a", "b", "c"])
 
 
-def test_only_static_imports_of_urls_count():
+def test_only_imports_of_urls_count():
     code = """import a from './a.js'; export * from "/b.js"; import"../c.js"; import d from "d";
         // import "./e.js"
         const text = "import './f.js'", more = `from "./g.js"`; import(name)"""

@@ -33,7 +33,8 @@ def test_a_trap_is_cut_off_with_its_reason(honest, endless, reason):
     ("path", "shared"),
     [
         ("/a?PHPSESSID=x1", "/a"),
-        (f"/a?b=1&sid={ID}&c=2", "/a?b=1&c=2"),
+        (f"/a?b=1&osCsid={ID}&c=2", "/a?b=1&c=2"),
+        (f"/a;sid={ID}", "/a"),
         ("/a;jsessionid=X1.node?b=1", "/a?b=1"),
         (f"/(S({ID[:24]}))/a", "/a"),
         (f"/(S({ID[:24]}))", "/"),
@@ -44,7 +45,10 @@ def test_a_session_id_is_dropped(path, shared):
     assert without_session_id(SITE + path) == SITE + shared
 
 
-@pytest.mark.parametrize("path", ["/?sid=42", "/?s=words", "/?session_id=2024", f"/?id={ID}", "/a=b?", "/?a=1&&b"])
+@pytest.mark.parametrize(
+    "path",
+    ["/?sid=42", "/a;sid=42", f"/?s={ID}", f"/?sid={ID}", f"/?session_id={ID}", f"/?id={ID}", "/a=b?", "/?a=1&&b"],
+)
 def test_other_parameters_stay(path):
     assert without_session_id(SITE + path) == SITE + path
 
