@@ -1,15 +1,24 @@
 """Undo a Content-Encoding, a piece at a time, so that a small body cannot fill the memory."""
 
+import functools
 import itertools
+import struct
+import sys
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 
 from isal import isal_zlib
 
-from crawler.units import CHUNK
+from crawler.units import CHUNK, MIB
 
 GZIP_MAGIC = b"\x1f\x8b"
 GZIP_BITS = 31
+_ZSTD_MAGIC = (b"\x28\xb5\x2f\xfd", *(bytes([0x50 + n]) + b"\x2a\x4d\x18" for n in range(16)))  # or a frame to skip
+_ZSTD_WINDOW_BITS = 25  # the memory that a body can demand. Browsers allow 23
+_DAMAGED = "its compressed body is damaged"
+_CUT_SHORT = "its compressed body is cut short"
+
+_Decoder = Callable[[Iterator[bytes]], Iterator[bytes]]
 
 
 class DamagedBodyError(Exception):
@@ -19,45 +28,157 @@ class DamagedBodyError(Exception):
 def decoded(chunks: Iterable[bytes], content_encoding: str | None) -> Iterator[bytes]:
     stream = iter(chunks)
     for coding in reversed((content_encoding or "").lower().replace(",", " ").split()[:4]):
-        if coding in ("gzip", "x-gzip"):
-            stream = gunzipped(stream)
-        elif coding == "deflate":
-            stream = _inflated(stream)
-        elif coding in ("br", "zstd", "compress"):  # other labels, such as "utf-8", are mere mistakes
+        if coding == "compress":
             raise DamagedBodyError(f"it came in the {coding} encoding, which was not asked for")
+        if coding in _DECODERS:  # other labels, such as "utf-8", are mere mistakes
+            stream = _DECODERS[coding](stream)
     return stream
 
 
+def _productive(decode: _Decoder) -> _Decoder:
+    """Readers limit what comes out. That bounds no time if a bomb feeds a decoder with blocks that hold nothing."""
+
+    @functools.wraps(decode)
+    def guarded(chunks: Iterator[bytes]) -> Iterator[bytes]:
+        allowance = MIB
+
+        def counted() -> Iterator[bytes]:
+            nonlocal allowance
+            for chunk in (each[at : at + CHUNK] for each in chunks for at in range(0, len(each), CHUNK)):
+                if allowance < 0:
+                    raise DamagedBodyError(_DAMAGED)
+                allowance -= len(chunk)
+                yield chunk
+
+        for piece in decode(counted()):
+            allowance += 8 * len(piece)
+            yield piece
+
+    return guarded
+
+
+@_productive
 def gunzipped(chunks: Iterator[bytes]) -> Iterator[bytes]:
     """Unpack all gzip members. Names and labels lie, so what does not start as gzip passes as it is."""
-    data = _two_bytes_or_more(b"", chunks)
+    data = _at_least(2, b"", chunks)
     if not data.startswith(GZIP_MAGIC):
         yield from itertools.chain([data], chunks)
         return
     while data.startswith(GZIP_MAGIC):
-        unpacker = isal_zlib.decompressobj(GZIP_BITS)
-        yield from _unpack(unpacker, data, chunks)
-        data = _two_bytes_or_more(unpacker.unused_data, chunks)
+        unpacker, checksum, size = isal_zlib.decompressobj(-15), 0, 0
+        for piece in _unpack(unpacker, _after_gzip_header(data, chunks), chunks):
+            checksum, size = isal_zlib.crc32(piece, checksum), size + len(piece)
+            yield piece
+        data = _after_trailer(struct.pack("<II", checksum, size % 2**32), unpacker.unused_data, chunks)
+        data = _at_least(2, data, chunks)
 
 
 def first_member(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    """Unpack one gzip member. Its checksum is checked at its end."""
+    """Unpack one gzip member. Its checksum is checked at its end, and must be there."""
     return _unpack(isal_zlib.decompressobj(GZIP_BITS), b"", chunks)
 
 
+def _after_gzip_header(data: bytes, chunks: Iterator[bytes]) -> bytes:
+    """RFC 1952. Libraries that read it themselves do not tell a missing trailer from missing data."""
+    data, end = _at_least(12, data, chunks), 10
+    flags = int.from_bytes(data[3:4])
+    if flags & 4:  # extra fields
+        end += 2 + int.from_bytes(data[10:12], "little")
+    for _ in range((flags & 0b11000).bit_count()):  # a name, a comment
+        while (zero := data.find(0, end)) < 0:
+            data += _more(chunks)
+        end = zero + 1
+    end += flags & 2  # the header's own checksum
+    return _at_least(end, data, chunks)[end:]
+
+
+def _after_trailer(trailer: bytes, data: bytes, chunks: Iterator[bytes]) -> bytes:
+    """The data has shown its own end, so the trailer may be missing. As much of it as came must be right."""
+    data = _at_least(len(trailer), data, chunks)
+    if not trailer.startswith(data[: len(trailer)]):
+        raise DamagedBodyError(_DAMAGED)
+    return data[len(trailer) :]
+
+
+@_productive
 def _inflated(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    if data := _two_bytes_or_more(b"", chunks):
+    if data := _at_least(2, b"", chunks):
         # Servers send it with or without the header, which has a method and a checksum.
         has_zlib_header = data[0] & 0x0F == zlib.DEFLATED and int.from_bytes(data[:2]) % 31 == 0
-        yield from _unpack(zlib.decompressobj(15 if has_zlib_header else -15), data, chunks)
+        unpacker, checksum = zlib.decompressobj(-15), 1
+        for piece in _unpack(unpacker, data[2:] if has_zlib_header else data, chunks):
+            checksum = zlib.adler32(piece, checksum)
+            yield piece
+        if has_zlib_header:
+            _after_trailer(checksum.to_bytes(4), unpacker.unused_data, chunks)
         next(chunks, None)  # lets an outer encoding check its own end
 
 
-def _two_bytes_or_more(data: bytes, chunks: Iterator[bytes]) -> bytes:
-    """Enough to tell a format by, unless the stream ends first."""
-    while len(data) < 2 and (chunk := next(chunks, b"")):
+@_productive
+def _from_brotli(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    import brotli  # type: ignore[import-untyped]
+
+    if not (data := next(chunks, b"")):
+        return
+    unpacker = brotli.Decompressor()
+    while True:
+        try:
+            piece = unpacker.process(data, output_buffer_limit=CHUNK)
+        except brotli.error:
+            raise DamagedBodyError(_DAMAGED) from None
+        if piece:
+            yield piece
+        if unpacker.is_finished():
+            break
+        data = b"" if piece or not unpacker.can_accept_more_data() else _more(chunks)
+    next(chunks, None)
+
+
+@_productive
+def _from_zstd(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """Unpack all frames. As with gzip, what does not start as one passes as it is."""
+    data = _at_least(4, b"", chunks)
+    if not data.startswith(_ZSTD_MAGIC):
+        yield from itertools.chain([data], chunks)
+        return
+    while data.startswith(_ZSTD_MAGIC):
+        data = _at_least(4, (yield from _zstd_frame(data, chunks)), chunks)
+
+
+def _zstd_frame(data: bytes, chunks: Iterator[bytes]) -> Generator[bytes, None, bytes]:
+    """Returns what it has read past the frame."""
+    if sys.version_info >= (3, 14):
+        from compression import zstd
+    else:
+        from backports import zstd
+
+    unpacker = zstd.ZstdDecompressor(options={zstd.DecompressionParameter.window_log_max: _ZSTD_WINDOW_BITS})
+    while True:
+        try:
+            piece = unpacker.decompress(data, CHUNK)
+        except zstd.ZstdError:
+            raise DamagedBodyError(_DAMAGED) from None
+        if piece:
+            yield piece
+        if unpacker.eof:
+            return unpacker.unused_data
+        data = _more(chunks) if unpacker.needs_input else b""
+
+
+_DECODERS = {"gzip": gunzipped, "x-gzip": gunzipped, "deflate": _inflated, "br": _from_brotli, "zstd": _from_zstd}
+
+
+def _at_least(size: int, data: bytes, chunks: Iterator[bytes]) -> bytes:
+    """Unless the stream ends first."""
+    while len(data) < size and (chunk := next(chunks, b"")):
         data += chunk
     return data
+
+
+def _more(chunks: Iterator[bytes]) -> bytes:
+    if data := next(chunks, b""):
+        return data
+    raise DamagedBodyError(_CUT_SHORT)
 
 
 def _unpack(
@@ -67,14 +188,14 @@ def _unpack(
         try:
             piece = unpacker.decompress(data, CHUNK)
         except (isal_zlib.error, zlib.error):  # type: ignore[misc]
-            raise DamagedBodyError("its compressed body is damaged") from None
+            raise DamagedBodyError(_DAMAGED) from None
         if piece:
             yield piece
         if unpacker.eof:
             return
         data = unpacker.unconsumed_tail
-        if not data and not piece and not (data := next(chunks, b"")):
-            raise DamagedBodyError("its compressed body is cut short")
+        if not data and not piece:
+            data = _more(chunks)
 
 
 def read_up_to(chunks: Iterable[bytes], limit: int) -> bytes:

@@ -102,7 +102,7 @@ def test_raw_deflate_is_not_taken_for_zlib_by_its_checksum_alone():
 @pytest.mark.parametrize(("coding", "pack"), PACKERS)
 def test_a_body_cut_short_is_no_success(coding, pack):
     with pytest.raises(DamagedBodyError):
-        list(decoded([pack(b"some words " * 50)[:-3]], coding))
+        list(decoded([pack(b"some words " * 50)[:-12]], coding))
 
 
 def test_a_head_keeps_raw_bytes_and_repeats_but_no_secret():
