@@ -2,21 +2,27 @@
 
 There is no `ClientSession`. It would repeat a request when a connection drops, past the gate, and the
 redirects, cookies and timers that it sets up for each request cost more than the exchange itself.
+Responses go to a parser of our own, which reads all that browsers read.
 """
 
 import asyncio
 import socket
 import sys
+import time
 from contextvars import ContextVar
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import aiohttp
 from aiohttp.abc import AbstractResolver, ResolveResult
+from aiohttp.client_proto import ResponseHandler
 from aiohttp.http import StreamWriter
 from yarl import URL
 
 from crawler.fetch.addresses import Resolver
+from crawler.fetch.failures import DroppedError
+from crawler.fetch.incoming import Incoming
+from crawler.fetch.reuse import ReuseRecord, safe_idle_time
 from crawler.fetch.sockets import MOST_KEPT, SocketBudget
 from crawler.fetch.tls import tls_context
 from crawler.lru import Lru
@@ -54,67 +60,121 @@ class _PinnedResolver(AbstractResolver):
         pass
 
 
+class _Protocol(ResponseHandler):
+    """Passes a socket's events on to the response that is awaited. aiohttp reads only a proxy's answer to CONNECT."""
+
+    incoming: Incoming | None = None
+    reusable_until: float | None = None  # None until it has carried a request
+
+    def expect(self, incoming: Incoming) -> None:
+        self.incoming = incoming
+        self._drain_tail()  # a server may answer a new connection before it is asked
+
+    def data_received(self, data: bytes) -> None:
+        if self.incoming:
+            self.incoming.data_received(bytes(data))
+        elif self.reusable_until is None:
+            super().data_received(data)
+        else:  # what a server sends while its connection is idle must not pass for the next answer
+            self.close()
+
+    def eof_received(self) -> None:
+        if self.incoming:
+            self.incoming.eof_received()
+
+    def connection_lost(self, exc: BaseException | None) -> None:
+        if self.incoming:
+            self.incoming.connection_lost(exc)
+        super().connection_lost(exc)
+
+
 class Connection:
     """One exchange's hold on a socket."""
 
-    def __init__(self, held: aiohttp.connector.Connection, route: aiohttp.ClientRequest, sockets: SocketBudget) -> None:
-        assert held.protocol is not None
-        self._held, self._protocol, self._route = held, held.protocol, route
+    def __init__(
+        self, held: aiohttp.connector.Connection, route: aiohttp.ClientRequest, reuse: ReuseRecord, may_keep: bool
+    ) -> None:
+        assert isinstance(held.protocol, _Protocol)
+        self._held, self._protocol, self._route, self._reuse = held, held.protocol, route, reuse
+        self._is_reused = held.protocol.reusable_until is not None
         self.headers = route.headers.copy()  # of the request, for the caller to add to
         peer = held.transport.get_extra_info("peername") if held.transport and not route.proxy else None
         self.address: str | None = peer[0] if peer else None
-        if not sockets.may_keep(self._protocol):
+        if not may_keep:
             self.headers["Connection"] = "close"
             self._protocol.force_close()
 
     async def send(self, url: str) -> bytes:
         """Returns the request's head."""
-        # Real sites exceed the default limits.
-        self._protocol.set_response_params(
-            read_until_eof=True, auto_decompress=False, max_line_size=65_536, max_field_size=65_536, max_headers=1000
-        )
-        route, first_line = self._route, f"GET {path_of(url)} HTTP/1.1"
-        writer, is_proxied = StreamWriter(self._protocol, route.loop), route.proxy and not route.is_ssl()
+        route, protocol, first_line = self._route, self._protocol, f"GET {path_of(url)} HTTP/1.1"
+        if protocol.transport is None or protocol.transport.is_closing():
+            raise self._dropped() if self._is_reused else ConnectionError()
+        protocol.expect(Incoming(protocol.transport, route.ssl is not True, self.headers))
+        writer, is_proxied = StreamWriter(protocol, route.loop), route.proxy and not route.is_ssl()
         await writer.write_headers(f"GET {url} HTTP/1.1" if is_proxied else first_line, self.headers)
         writer.set_eof()
         return "\r\n".join([first_line, *map(": ".join, self.headers.items()), "\r\n"]).encode(errors="replace")
 
-    async def receive(self) -> tuple[int, bytes, list[str], aiohttp.StreamReader]:
+    async def receive(self) -> tuple[int, bytes, list[str], Incoming]:
         """The status, the head, the cookies that it sets, and the body. Answers such as 103 are passed over."""
-        answer, body = await self._protocol.read()
-        while 100 <= answer.code < 200 and answer.code != 101:
-            answer, body = await self._protocol.read()
-        first_line = f"HTTP/{answer.version.major}.{answer.version.minor} {answer.code} {answer.reason}"
-        lines = [first_line.encode(errors="surrogateescape"), *map(b": ".join, answer.raw_headers), b"\r\n"]
-        return answer.code, b"\r\n".join(lines), answer.headers.getall("Set-Cookie", []), body
+        incoming = self._protocol.incoming
+        assert incoming
+        try:
+            head = await incoming.head()
+        except OSError:
+            if self._is_reused and not incoming.parser.has_begun:
+                raise self._dropped() from None
+            raise
+        if self._is_reused:
+            # Some servers announce with a 408 that they close an idle connection.
+            if head.status == 408 and b"\nretry-after:" not in head.text.lower():
+                raise self._dropped()
+            self._reuse.note_answer()
+        return head.status, head.text, head.cookies, incoming
 
     def release(self, *, is_reusable: bool) -> None:
-        self._held.release() if is_reusable else self._held.close()
+        incoming, self._protocol.incoming = self._protocol.incoming, None
+        if incoming:
+            incoming.close()
+        if is_reusable and incoming and (timeout := incoming.parser.idle_timeout):
+            self._protocol.reusable_until = time.monotonic() + safe_idle_time(timeout)
+            self._held.release()
+        else:
+            self._protocol.reusable_until = 0
+            self._held.close()
+
+    def _dropped(self) -> DroppedError:
+        self._reuse.note_drop()
+        return DroppedError()
 
 
 class Connections:
     def __init__(self, settings: Settings, resolver: Resolver) -> None:
         self.sockets = SocketBudget(settings.concurrency)
         self._pool = aiohttp.TCPConnector(limit=0, resolver=_PinnedResolver(resolver), use_dns_cache=False)
-        self._routes: Lru[str, aiohttp.ClientRequest] = Lru(MOST_KEPT)
+        self._pool._factory = partial(_Protocol, loop=self._pool._loop)  # type: ignore[assignment]
+        self._routes: Lru[str, tuple[aiohttp.ClientRequest, ReuseRecord]] = Lru(MOST_KEPT)
         self._tls = cache(lambda: tls_context(settings.ca_file))  # slow, and plain http needs none
         # Replayers cope with gzip only.
         self._headers = {"User-Agent": settings.agent_header, "Accept": "*/*", "Accept-Encoding": "gzip"}
+        self._headers["Connection"] = "keep-alive"  # only then does Apache say how long it waits
 
     async def close(self) -> None:
         await self._pool.close()
 
     async def open(self, origin: str, addresses: tuple[str, ...], proxy: str | None) -> Connection:
-        route = self._routes.get(origin) or self._new_route(origin, proxy)
+        route, reuse = self._routes.get(origin) or self._new_route(origin, proxy)
         _target.set((origin, addresses))
-        connection = await self._pool.connect(route, [], _NO_TIMEOUT)
-        # What a server sent while its connection was idle must not pass for the next answer.
-        while len(connection.protocol or ()):
-            connection.close()
-            connection = await self._pool.connect(route, [], _NO_TIMEOUT)
-        return Connection(connection, route, self.sockets)
+        must_be_new, reuse.needs_new_connection = reuse.needs_new_connection or reuse.has_given_up, False
+        while True:
+            held = await self._pool.connect(route, [], _NO_TIMEOUT)
+            assert isinstance(held.protocol, _Protocol)
+            until = held.protocol.reusable_until
+            if until is None or (not must_be_new and time.monotonic() < until):
+                return Connection(held, route, reuse, not reuse.has_given_up and self.sockets.may_keep(held.protocol))
+            held.close()
 
-    def _new_route(self, origin: str, proxy: str | None) -> aiohttp.ClientRequest:
+    def _new_route(self, origin: str, proxy: str | None) -> tuple[aiohttp.ClientRequest, ReuseRecord]:
         route = aiohttp.ClientRequest(
             "GET",
             URL(origin, encoded=True),
@@ -125,8 +185,8 @@ class Connections:
         )
         if proxy:  # for CONNECT. They include Host, which aiohttp would add, and so change the pool's key
             route.proxy_headers = route.headers.copy()
-        self._routes.put(origin, route)
-        return route
+        self._routes.put(origin, known := (route, ReuseRecord()))
+        return known
 
 
 class _OneRecordAtATime(asyncio.BufferedProtocol):

@@ -148,7 +148,9 @@ async def test_being_told_to_wait_often_costs_no_url(web):
 
 @pytest.mark.parametrize("failure", [BROKEN, Reply(hang_up=True), page(body="x" * 100, cut_at=20)])
 async def test_a_host_backs_off_and_success_resets_that(web, failure):
-    site = web.site({"/": in_turn(failure, failure, failure, page("/next")), "/next": in_turn(failure, page())})
+    closing = {"Connection": "close"}  # to hang up on a reused connection is no strike
+    front = in_turn(failure, failure, failure, page("/next", headers=closing))
+    site = web.site({"/": front, "/next": in_turn(failure, page())}, Reply(status=404, headers=closing))
     await web.crawl(site)
     assert [round(gap) for gap in site.gaps] == [0, 2, 6, 18, 0, 2]
 
