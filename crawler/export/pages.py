@@ -7,14 +7,16 @@ from functools import cached_property
 from turbohtml import Document
 
 from crawler.content.css import decode_css
-from crawler.content.encoding import DamagedBodyError, read_up_to
+from crawler.content.encoding import read_up_to
 from crawler.content.formats import XHTML, Format, charset_of, content_type_of, format_of
 from crawler.content.html import parse_html
 from crawler.content.text import AUTO, checked_choice, chosen_parts, plain_text
-from crawler.errors import JobError
+from crawler.export.heavy import HeavyPage, is_heavy
+from crawler.export.losses import parsing, require_undamaged
 from crawler.model import Capture, Mark, Role
 from crawler.store.archive import Archive
 from crawler.store.catalog import Catalog, Item
+from crawler.warc.read import Record
 
 _PLAIN_TYPES = ("text/plain", "text/markdown")
 _LONGEST_PLAIN = 32 * 10**6  # bytes; the crawl bounds HTML, but a text file can be a dump of any size
@@ -44,7 +46,7 @@ class Page:
     @cached_property
     def headers(self) -> dict[str, str]:
         """By lower-case name. Repeated fields are joined with a line feed."""
-        return self._archive.open(self._capture).headers
+        return self._open().headers
 
     @cached_property
     def body(self) -> bytes:
@@ -53,12 +55,10 @@ class Page:
 
     def chunks(self) -> Iterator[bytes]:
         """The body a piece at a time, for files too large to hold."""
-        stored = self._archive.open(self._capture)
+        stored = self._open()
         self.headers = stored.headers
-        try:
+        with parsing(self.url):
             yield from stored.body
-        except DamagedBodyError as error:
-            raise JobError(f"Cannot read the capture of {self.url}: {error}.") from None
 
     @cached_property
     def text(self) -> str | None:
@@ -70,7 +70,9 @@ class Page:
         if self.noindex:
             return None
         if self.is_html:
-            return plain_text(chosen_parts(self.parse(), checked_choice(choice)))
+            with parsing(self.url):
+                texts = (plain_text(chosen_parts(tree, checked_choice(choice))) for tree in self.trees())
+                return "\n\n".join(filter(None, texts))
         if self.media_type not in _PLAIN_TYPES:
             return None
         data = read_up_to(self.chunks(), _LONGEST_PLAIN)
@@ -79,6 +81,16 @@ class Page:
     def parse(self) -> Document:
         """A fresh tree of the HTML, which the caller may change."""
         return parse_html(self.body, self._charset, xhtml=self.media_type == XHTML)
+
+    def trees(self) -> Iterator[Document]:
+        """The same in bounded memory: the one tree, or for a very large page a tree for each part of it."""
+        if is_heavy(self.body):
+            return HeavyPage(self.body, self._charset, xhtml=self.media_type == XHTML).pieces()
+        return iter([self.parse()])
+
+    def _open(self) -> Record:
+        require_undamaged(self._capture)
+        return self._archive.open(self._capture)
 
     @property
     def _charset(self) -> str | None:
@@ -93,8 +105,9 @@ def page_of(job: Catalog, item: Item) -> Page | None:
     return Page(capture, job.archive, row.depth)
 
 
-def pages_of(job: Catalog) -> Iterator[Page]:
+def pages_of(job: Catalog, *, with_damaged: bool = False) -> Iterator[Page]:
     """The pages and linked documents, without requisites, in the order found. They outlive the catalog."""
     for item in job.items():
-        if item.row.role & Role.PAGE and (page := page_of(job, item)):
+        is_damaged = item.capture and item.capture.marks & Mark.DAMAGED
+        if item.row.role & Role.PAGE and (with_damaged or not is_damaged) and (page := page_of(job, item)):
             yield page

@@ -20,7 +20,7 @@ def write_report(job: Catalog, options: ExportOptions) -> Exported:
     if job.as_of is not None:
         raise UsageError("A report shows the job as it is now. Leave out --as-of.")
     to = options.to or job.folder.path / "report.html"
-    with writing(job.folder, to) as file:
+    with writing(job, to) as file:
         overview = overview_of(job, MOST_HOSTS)
         urls = find_urls(job, states=ERRORS, limit=MOST_URLS // 2, span=_WHOLE_JOB).urls
         chosen = {each.id for each in urls}

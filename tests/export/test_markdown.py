@@ -98,3 +98,11 @@ async def test_the_last_file_goes_too_when_its_owner_withdraws_it(web, word):
     assert exported(web)
     await web.update()
     assert not exported(web)
+
+
+@pytest.mark.parametrize("second_row", ["<td>1<td>2", "<td colspan=3>1<td>2"])
+async def test_an_uneven_table_is_not_passed_on_as_html(web, second_row):
+    await web.crawl(web.site({"/": page(body=f"<table><tr><td onclick=steal()>Fares<tr>{second_row}</table>")}))
+    web.open().export("markdown")
+    body = next((web.job / "markdown").rglob("*.md")).read_text().split("---\n", 2)[2]
+    assert body.replace("|", " ").replace("-", " ").split() == ["Fares", "1", "2"]

@@ -176,7 +176,7 @@ async def test_a_failed_export_leaves_the_old_file(web):
     await web.crawl(web.site({"/": page(body="words")}))
     before = exported(web, "jsonl", text="auto")
     next((web.job / "warc").iterdir()).write_bytes(b"")
-    with pytest.raises(JobError, match="damaged"):
+    with pytest.raises(JobError, match="missing"):
         exported(web, "jsonl", text="auto")
     assert [json.loads((web.job.parent / "table").read_text())] == before
 

@@ -10,7 +10,6 @@ import zipfile
 import pytest
 from warcio import ArchiveIterator
 
-from crawler import JobError
 from crawler.units import DAY
 from tests.support.web import Reply, in_turn, page, redirect, text
 
@@ -168,8 +167,8 @@ async def test_only_committed_bytes_count_and_lost_ones_leave_the_old_archive(we
     assert Wacz(web).files[f"archive/{path.name}"] == whole
     before = (web.job / "archive.wacz").read_bytes()
     path.write_bytes(whole[:-1])
-    with pytest.raises(JobError, match="crawler resume"):
-        Wacz(web)
+    view = web.open().export("wacz")
+    assert (view.count, "damaged" in view.notes[0]) == (0, True)
     assert (web.job / "archive.wacz").read_bytes() == before
 
 

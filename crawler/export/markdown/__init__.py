@@ -11,9 +11,10 @@ from contextlib import closing
 from pathlib import Path
 
 from crawler.content.text import AUTO
-from crawler.errors import UsageError
+from crawler.errors import DamagedRecordError, UsageError
 from crawler.export.destination import outside_the_record, shown_path
 from crawler.export.formats import ExportOptions
+from crawler.export.losses import Losses, UnreadablePageError, reason_for
 from crawler.export.markdown.page import MarkdownPage, markdown_page
 from crawler.export.mirror.disk import Disk
 from crawler.export.mirror.names import choices, file_name
@@ -45,10 +46,11 @@ class _Names(Registry):
 
 
 class _Folder:
-    def __init__(self, root: Path, manifest: sqlite3.Connection) -> None:
+    def __init__(self, root: Path, manifest: sqlite3.Connection, min_free: int) -> None:
         manifest.executescript(_OPEN)
-        self._root, self._disk = root, Disk(str(root))
+        self._root, self._disk = root, Disk(str(root), min_free)
         self._manifest, self._names = manifest, _Names(manifest)
+        self._disk.sweep()
 
     def add(self, page: Page, markdown: MarkdownPage) -> bool:
         """Returns False, and writes nothing, if another page had the same text."""
@@ -64,26 +66,41 @@ class _Folder:
         self._disk.put(path, [markdown.file.encode()], page.fetched_at.timestamp())
         return True
 
+    def keep(self, page: Page) -> None:
+        """Its file stays as it is, if it has one."""
+        self._manifest.execute("INSERT INTO written SELECT path, path FROM names WHERE url = ?", (page.url,))
+
     def drop_the_rest(self) -> None:
         for (path,) in self._manifest.execute(f"SELECT path {_STALE}"):
             self._disk.remove(path)
         self._manifest.execute(f"DELETE {_STALE}")
         self._manifest.commit()
+
+    def close(self) -> None:
         self._disk.sweep()
 
 
 def write_markdown(job: Catalog, options: ExportOptions) -> Exported:
-    root, tally = options.to or job.folder.path / "markdown", Counter[str]()
+    root, tally, losses = options.to or job.folder.path / "markdown", Counter[str](), Losses()
     if shown_path(root) is None or (root.exists() and not root.is_dir()):
         raise UsageError(f"{root} is not a folder, and Markdown is a file for each page. Choose another --to.")
     outside_the_record(job.folder, root).mkdir(parents=True, exist_ok=True)
     # Each job has its own manifest, so that jobs can share a folder.
     started_at = next(queries.job_start(job.reader))
     manifest_path = root / f".markdown-{round(started_at * 1000):x}.db"
-    with job_errors(manifest_path), closing(sqlite3.connect(manifest_path)) as manifest:
-        folder = _Folder(root, manifest)
-        for page in pages_of(job):
-            if markdown := markdown_page(page, options.text or AUTO):
+    with (
+        job_errors(manifest_path),
+        closing(sqlite3.connect(manifest_path)) as manifest,
+        closing(_Folder(root, manifest, job.settings.min_free)) as folder,
+    ):
+        for page in pages_of(job, with_damaged=True):
+            try:
+                markdown = markdown_page(page, options.text or AUTO)
+            except (DamagedRecordError, UnreadablePageError) as error:
+                losses.add(page.url, reason_for(error))
+                folder.keep(page)
+                continue
+            if markdown:
                 tally["written" if folder.add(page, markdown) else "with the same text as another"] += 1
             else:
                 tally["marked noindex" if page.noindex else "with no text"] += 1
@@ -92,4 +109,4 @@ def write_markdown(job: Catalog, options: ExportOptions) -> Exported:
         if count or not (tally["with no text"] or job.as_of):
             folder.drop_the_rest()
     notes = [f"Left out: {show_count(pages, 'page')} {why}." for why, pages in tally.items()]
-    return Exported("markdown", str(root), count, "file", notes)
+    return Exported("markdown", str(root), count, "file", losses.lines() + notes)

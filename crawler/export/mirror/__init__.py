@@ -8,6 +8,7 @@ from pathlib import Path
 
 from crawler.errors import UsageError
 from crawler.export.formats import ExportOptions
+from crawler.export.losses import Losses
 from crawler.export.mirror.copier import Setup
 from crawler.export.mirror.copying import copy_files
 from crawler.export.mirror.disk import Disk
@@ -34,19 +35,24 @@ def write_mirror(job: Catalog, options: ExportOptions) -> Exported:
     is_own = root.resolve() == job.folder.site.resolve()
     root.mkdir(parents=True, exist_ok=True)
     manifest_path = job.folder.path / "site.db" if is_own else root / ".mirror.db"
-    disk, notes, settings = Disk(str(root)), Notes(), job.settings
+    notes, losses, settings = Notes(), Losses(), job.settings
+    disk = Disk(str(root), settings.min_free)
     warcs = tuple(job.archive.warcs.values())
-    setup = Setup(job.folder.path, warcs, root, manifest_path, settings.max_page_size, settings.max_file_size)
+    limits = settings.max_page_size, settings.max_file_size, settings.min_free
+    setup = Setup(job.folder.path, warcs, root, manifest_path, *limits)
     with open_manifest(manifest_path, disk) as manifest:
         plan = FilePlan(job, manifest.database, notes)
         if not is_own:
             _refuse_to_overwrite(job, root, manifest, plan)
         disk.sweep()
-        for file in copy_files(setup, manifest, _others(settings.spare_cores, *manifest.commit_plan())):
-            notes.add("damaged", f"{file.path}: {file.problem}")
+        while True:
+            for problem in copy_files(setup, manifest, _others(settings.spare_cores, *manifest.commit_plan())):
+                losses.add(*problem)
+            if manifest.settled():
+                break
         _write_front_page(settings.title, plan, manifest, disk)
         count, needing_server = manifest.finish()
-    lines = notes.lines(root, needing_server)
+    lines = losses.lines() + notes.lines(root, needing_server)
     if not settings.requisites:
         lines.append("Lacks images, styles and scripts. To fetch them, repeat the crawl as `crawler mirror`.")
     return Exported("mirror", str(root), count, "file", lines)

@@ -11,9 +11,12 @@ from typing import NamedTuple
 import msgspec
 
 from crawler.content.encoding import GZIP_MAGIC, DamagedBodyError, read_up_to
-from crawler.content.formats import XHTML, Format, content_type_of, format_of, parse_http_date
+from crawler.content.formats import Format, content_type_of, format_of, parse_http_date
+from crawler.content.headers import refresh_of
 from crawler.content.links import Base
-from crawler.export.mirror.convert import convert_page, convert_text
+from crawler.errors import DamagedRecordError
+from crawler.export.losses import DAMAGED, UnreadablePageError, parsing, require_undamaged
+from crawler.export.mirror.convert import Source, convert_page, convert_text
 from crawler.export.mirror.disk import Disk, Stamp
 from crawler.export.mirror.links import Linker
 from crawler.export.mirror.pages import forwarding_page
@@ -35,6 +38,7 @@ class Setup(NamedTuple):
     manifest: Path
     max_page_size: int
     max_file_size: int
+    min_free: int
 
 
 class DueFile(NamedTuple):
@@ -42,31 +46,41 @@ class DueFile(NamedTuple):
     capture: bytes  # MessagePack
 
 
+class Problem(NamedTuple):
+    url: str
+    reason: str
+    outcome: str
+
+
 class Written(NamedTuple):
     path: str
     stamp: Stamp | None
     links: bytes = b""  # an array of the marks of the URLs that it refers to
     needs_server: bool = False
-    problem: str | None = None
+    problem: Problem | None = None
 
 
 class Copier:
     def __init__(self, setup: Setup, manifest: sqlite3.Connection) -> None:
         self._setup = setup
         self._archive = Archive(setup.job, setup.warcs)
-        self._disk = Disk(str(setup.root))
+        self._disk = Disk(str(setup.root), setup.min_free)
         self._linker = Linker(manifest)
 
     def copy(self, file: DueFile) -> Written:
+        capture = _captures.decode(file.capture)
         try:
-            return self._copy(file.path, _captures.decode(file.capture))
-        except DamagedBodyError as error:
-            return Written(file.path, None, problem=str(error))
+            return self._copy(file.path, capture)
+        except (DamagedRecordError, DamagedBodyError) as error:
+            reason = DAMAGED if isinstance(error, DamagedRecordError) else str(error)
+            outcome = "Keeps an older copy of" if self._disk.stamp(file.path) else "Lacks"
+            return Written(file.path, None, problem=Problem(capture.url, reason, outcome))
 
     def _copy(self, path: str, capture: Capture) -> Written:
         if capture.location:
             kind, stored = Format.HTML, Record({}, b"", {}, iter([forwarding_page(capture.location)]))
         else:
+            require_undamaged(capture)
             kind, stored = format_of(capture.media_type, capture.url), self._archive.open(capture)
         modified = max(parse_http_date(capture.last_modified or "") or capture.at, 0)
         body = self._body(stored, path, capture)
@@ -76,12 +90,17 @@ class Copier:
             return Written(path, self._disk.put(path, chain([start], self._capped(body, capture)), modified))
         marks: set[int] = set()
         replacer = partial(self._linker.replacer, path=path, marks=marks)
-        content_type = content_type_of(stored.headers)
-        if kind is Format.HTML:
-            is_xhtml = capture.media_type == XHTML
-            new = convert_page(b"".join([start, *body]), content_type, capture.url, replacer, xhtml=is_xhtml)
-        else:
-            new = convert_text(start, content_type, kind, replacer(Base(capture.url)))
+        data, content_type = b"".join([start, *body]), content_type_of(stored.headers)
+        try:
+            with parsing(capture.url):
+                if kind is Format.HTML:
+                    refresh = refresh_of(stored.headers, capture.url)
+                    new = convert_page(Source(data, content_type, capture.url, capture.media_type, refresh), replacer)
+                else:
+                    new = convert_text(data, content_type, kind, replacer(Base(capture.url)))
+        except UnreadablePageError as error:
+            problem = Problem(capture.url, error.reason, "Could not rewrite the links of")
+            return Written(path, self._disk.put(path, [data], modified), problem=problem)
         return Written(path, self._disk.put(path, [new.data], modified), array("I", marks).tobytes(), new.needs_server)
 
     def _body(self, stored: Record, path: str, capture: Capture) -> Iterator[bytes]:

@@ -8,7 +8,8 @@ from concurrent.futures import Future
 from contextlib import closing, suppress
 from functools import cache, partial
 
-from crawler.export.mirror.copier import Copier, DueFile, Setup, Written
+from crawler.errors import JobError
+from crawler.export.mirror.copier import Copier, DueFile, Problem, Setup, Written
 from crawler.export.mirror.manifest import Manifest
 from crawler.pool import Child, Pool
 from crawler.tasks import LoopThread
@@ -17,10 +18,10 @@ _AT_ONCE = 8  # files in one message; a child has two, so that it need not wait 
 Batches = deque[list[DueFile]]
 
 
-def copy_files(setup: Setup, manifest: Manifest, processes: int) -> list[Written]:
-    """Returns the files that could not be written."""
-    copy, pool = Copier(setup, manifest.database).copy, Pool(partial(_copy_in_child, setup), DueFile, Written)
-    batches, failed = Batches(), []
+def copy_files(setup: Setup, manifest: Manifest, processes: int) -> list[Problem]:
+    copy = Copier(setup, manifest.database).copy
+    pool = Pool(partial(_copy_in_child, setup), DueFile, Written)
+    batches, problems = Batches(), []
     with closing(LoopThread()) as thread:
         try:
             starting = [thread.start(pool.add_child()) for _ in range(processes)]
@@ -31,14 +32,14 @@ def copy_files(setup: Setup, manifest: Manifest, processes: int) -> list[Written
                 written += [each for share in shares for each in share.result()]
                 done = {each.path for each in written}
                 manifest.record(written := written + [copy(file) for file in files if file.path not in done])
-                failed += [each for each in written if each.problem]
+                problems += [each.problem for each in written if each.problem]
         finally:
             batches.clear()
             thread.start(pool.close()).result()
-    return failed
+    return problems
 
 
-async def _share(starting: Future[Child[DueFile, Written]], batches: Batches) -> list[Written]:
+async def _share(starting: Future[Child[DueFile, Written | None]], batches: Batches) -> list[Written]:
     """Children work from the far end, so that each process stays within a folder and its links."""
     child = await asyncio.wrap_future(starting)
     return [each for batch in _drained(batches.pop) for each in await child.ask(batch) if each]
@@ -50,8 +51,10 @@ def _drained(pop: Callable[[], list[DueFile]]) -> Iterator[list[DueFile]]:
             yield pop()
 
 
-def _copy_in_child(setup: Setup, file: DueFile) -> Written:
-    return _copier(setup).copy(file)
+def _copy_in_child(setup: Setup, file: DueFile) -> Written | None:
+    with suppress(JobError):  # the exporting process will meet it too, and say so
+        return _copier(setup).copy(file)
+    return None
 
 
 @cache

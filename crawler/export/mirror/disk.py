@@ -1,7 +1,7 @@
 """The copy's folder.
 
 Invariant: a file appears whole or not at all, and is left untouched if its bytes would stay the same.
-Drafts have a folder of their own, so that those of a killed export are found without a search.
+Drafts that need a name have a folder of their own, so that those of a killed export are found at once.
 """
 
 import contextlib
@@ -9,9 +9,14 @@ import filecmp
 import os
 import shutil
 from collections.abc import Iterable
+from pathlib import Path
 from typing import NamedTuple
 
+from crawler.export.room import Room
+from crawler.files import Draft
+
 _DRAFTS = ".drafts"
+_BLOCK = 4096  # bytes that a file may take beyond its size
 
 
 class Stamp(NamedTuple):
@@ -22,9 +27,10 @@ class Stamp(NamedTuple):
 
 
 class Disk:
-    def __init__(self, root: str) -> None:
+    def __init__(self, root: str, min_free: int) -> None:
+        self.room = Room(Path(root), min_free)
         self._root = root
-        self._draft = f"{root}/{_DRAFTS}/{os.getpid()}"
+        self._spare = f"{root}/{_DRAFTS}/{os.getpid()}"
         self._folder = ""  # the last one made
 
     def stamp(self, path: str) -> Stamp | None:
@@ -37,23 +43,27 @@ class Disk:
     def put(self, path: str, chunks: Iterable[bytes], modified: float) -> Stamp | None:
         target = f"{self._root}/{path}"
         if (folder := target.rpartition("/")[0]) != self._folder:
-            for each in (folder, f"{self._root}/{_DRAFTS}"):
-                os.makedirs(each, exist_ok=True)
+            os.makedirs(folder, exist_ok=True)
             self._folder = folder
-        with open(self._draft, "wb") as draft:
-            size = sum(map(draft.write, chunks))
-        if (old := self.stamp(path)) and old.size == size:
-            filecmp.clear_cache()
-            if filecmp.cmp(self._draft, target, shallow=False):
-                return old
-            if old.modified // 10**9 == int(modified):
-                modified += 2  # rsync would take the same size and time for the same file
-        os.utime(self._draft, (modified, modified))
-        os.replace(self._draft, target)
+        self.room.take(_BLOCK)
+        with contextlib.closing(Draft(target, self._spare)) as draft:
+            for chunk in chunks:
+                self.room.take(len(chunk))
+                draft.file.write(chunk)
+            draft.file.flush()
+            if (old := self.stamp(path)) and old.size == draft.file.tell():
+                filecmp.clear_cache()
+                if filecmp.cmp(draft.path, target, shallow=False):
+                    return old
+                if old.modified // 10**9 == int(modified):
+                    modified += 2  # rsync would take the same size and time for the same file
+            os.utime(draft.path, (modified, modified))
+            draft.publish()
         return self.stamp(path)
 
     def remove(self, path: str) -> None:
         """Folders go with their last file."""
+        self._folder = ""
         with contextlib.suppress(FileNotFoundError):
             os.unlink(f"{self._root}/{path}")
         with contextlib.suppress(OSError):
@@ -62,4 +72,3 @@ class Disk:
 
     def sweep(self) -> None:
         shutil.rmtree(f"{self._root}/{_DRAFTS}", ignore_errors=True)
-        self._folder = ""

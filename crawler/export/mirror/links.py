@@ -29,8 +29,8 @@ class Linker:
 
     def __init__(self, manifest: sqlite3.Connection) -> None:
         def href_for(url: str) -> str | None:
-            row = manifest.execute("SELECT path FROM targets WHERE url = ?", (url,)).fetchone()
-            return href_of(row[0]) if row else None
+            row = manifest.execute("SELECT path, fragment FROM targets WHERE url = ?", (url,)).fetchone()
+            return href_of(row[0]) + row[1] if row else None
 
         self._href_for: Callable[[str], str | None] = lru_cache(_REMEMBERED)(href_for)
         self._verdicts: dict[tuple[object, str], dict[str, _Verdict]] = {}
@@ -54,7 +54,8 @@ class Linker:
                     self._count += 1
             new, mark = verdict
             marks.add(mark)
-            return new and new + hash_sign + fragment
+            # As in a browser, a fragment that a redirect gives outranks the link's own.
+            return new if new is None or "#" in new else new + hash_sign + fragment
 
         return replace
 

@@ -5,39 +5,35 @@ date. So an export can be killed at any moment, and deletes only its own files.
 """
 
 import sqlite3
-from array import array
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
 from crawler.errors import JobError
 from crawler.export.mirror.copier import DueFile, Written
 from crawler.export.mirror.disk import Disk, Stamp
-from crawler.export.mirror.links import mark_of
 from crawler.export.mirror.registry import FRONT_PAGE, NAMES_TABLE
+from crawler.export.mirror.targets import TARGET_TABLES, retarget
 
 # The exclusive lock lasts until the connection closes, and keeps a second export out.
 _OPEN = f"""
     PRAGMA locking_mode = EXCLUSIVE; PRAGMA synchronous = OFF; BEGIN EXCLUSIVE;
-    {NAMES_TABLE}
+    {NAMES_TABLE} {TARGET_TABLES}
     CREATE TABLE IF NOT EXISTS job (started_at REAL NOT NULL);
-    CREATE TABLE IF NOT EXISTS targets (url TEXT PRIMARY KEY, path TEXT NOT NULL) WITHOUT ROWID;
     CREATE TABLE IF NOT EXISTS files (
         path TEXT PRIMARY KEY, source TEXT, size INTEGER, modified INTEGER, needs_server BOOLEAN, links BLOB);
 
     CREATE TEMP TABLE wanted (path TEXT PRIMARY KEY, source TEXT, size INTEGER, capture BLOB) WITHOUT ROWID;
-    CREATE TEMP TABLE new_targets (url TEXT PRIMARY KEY, path TEXT NOT NULL) WITHOUT ROWID;
+    CREATE TEMP TABLE failed (path TEXT PRIMARY KEY) WITHOUT ROWID;
     CREATE TEMP TABLE due (is_there BOOLEAN, path TEXT, PRIMARY KEY (is_there, path)) WITHOUT ROWID;
     CREATE TEMP TABLE written (path TEXT, size INTEGER, modified INTEGER, needs_server BOOLEAN, links BLOB);"""
 
 _ROUND = 10_000  # files in memory at once
 _UNWANTED = f"FROM files WHERE path NOT IN (SELECT path FROM wanted) AND path <> '{FRONT_PAGE}'"
-_LOST = "FROM targets WHERE (url, path) NOT IN (SELECT url, path FROM new_targets WHERE url = targets.url)"
-_GAINED = "FROM new_targets AS new WHERE NOT EXISTS (SELECT 1 FROM targets WHERE url = new.url AND path = new.path)"
 
 
 class Manifest:
-    """Fill `wanted` and `new_targets`, then `commit_plan`, carry out the `rounds`, and `finish`."""
+    """Fill `wanted` and `new_targets`, then `commit_plan` and carry out the `rounds` until it is `settled`."""
 
     def __init__(self, database: sqlite3.Connection, disk: Disk) -> None:
         self.database, self._execute, self._disk = database, database.execute, disk
@@ -51,7 +47,7 @@ class Manifest:
 
     def commit_plan(self) -> tuple[int, int]:
         """Returns how many files are due, and the size of their captures."""
-        self._retarget()
+        retarget(self.database)
         self._execute("INSERT OR IGNORE INTO files (path) SELECT path FROM wanted")
         states = self._execute(
             "SELECT path, wanted.source = files.source, files.size, modified FROM wanted JOIN files USING (path)"
@@ -61,21 +57,14 @@ class Manifest:
             "INSERT INTO due VALUES (?, ?)",
             ((now is not None, path) for path, now, is_same, then in stamps if not is_same or now != then),
         )
+        self._execute("DELETE FROM due WHERE path IN failed")
         self._execute("UPDATE files SET source = NULL WHERE source NOT NULL AND path IN (SELECT path FROM due)")
+        new = "SELECT total(size) FROM due JOIN wanted USING (path) WHERE NOT is_there AND path NOT IN lacking"
+        self._disk.room.require(int(self._execute(new).fetchone()[0]))
         self._execute("COMMIT")
         self._execute("BEGIN")
         count, size = self._execute("SELECT count(*), total(size) FROM due JOIN wanted USING (path)").fetchone()
         return count, int(size)
-
-    def _retarget(self) -> None:
-        """A file is out of date when a URL that it refers to has come, gone or moved."""
-        if self._execute("SELECT 1 FROM files WHERE source NOT NULL").fetchone():
-            moved = {mark_of(url) for (url,) in self._execute(f"SELECT url {_LOST} UNION ALL SELECT url {_GAINED}")}
-            self.database.create_function("has_moved", 1, lambda links: not moved.isdisjoint(array("I", links or b"")))
-            if moved:
-                self._execute("UPDATE files SET source = NULL WHERE has_moved(links)")
-        self._execute(f"DELETE {_LOST}")
-        self._execute("INSERT OR IGNORE INTO targets SELECT * FROM new_targets")
 
     def rounds(self) -> Iterator[list[DueFile]]:
         """Missing files come first, so that no page in the copy ever links to one that is yet to come."""
@@ -86,9 +75,27 @@ class Manifest:
             while rows := due.fetchmany(_ROUND):
                 yield [DueFile(*row) for row in rows]
 
-    def record(self, written: Iterable[Written]) -> None:
+    def record(self, written: list[Written]) -> None:
         rows = ((each.path, *each.stamp, each.needs_server, each.links) for each in written if each.stamp)
         self.database.executemany("INSERT INTO written VALUES (?, ?, ?, ?, ?)", rows)
+        self.database.executemany("INSERT INTO failed VALUES (?)", ((each.path,) for each in written if each.problem))
+
+    def settled(self) -> bool:
+        """Take in what was recorded. Returns False if links must change, as a file is lacking or is so no more."""
+        self._execute(
+            """REPLACE INTO files SELECT path, source, written.size, modified, needs_server, links
+            FROM written JOIN wanted USING (path)"""
+        )
+        self._execute("DELETE FROM written")
+        self._execute("DELETE FROM due")
+        self._execute("UPDATE files SET source = NULL WHERE path IN failed")  # the next export tries again
+        lacking = {row for row in self._execute("SELECT path FROM failed") if self._disk.stamp(row[0]) is None}
+        was_lacking = set(self._execute("DELETE FROM lacking RETURNING path"))
+        for (path,) in lacking:
+            self._disk.remove(path)  # for its folder
+            self._execute("UPDATE files SET size = NULL WHERE path = ?", (path,))
+            self._execute("INSERT INTO lacking VALUES (?)", (path,))
+        return lacking == was_lacking
 
     def is_current(self, path: str, source: str) -> bool:
         row = self._execute("SELECT size, modified FROM files WHERE path = ? AND source = ?", (path, source)).fetchone()
@@ -101,10 +108,6 @@ class Manifest:
 
     def finish(self) -> tuple[int, int]:
         """Remove the files that are wanted no more. Returns how many are left, and how many need a server."""
-        self._execute(
-            """REPLACE INTO files SELECT path, source, written.size, modified, needs_server, links
-            FROM written JOIN wanted USING (path)"""
-        )
         for (path,) in self._execute(f"SELECT path {_UNWANTED}"):
             self._disk.remove(path)
         self._execute(f"DELETE {_UNWANTED}")

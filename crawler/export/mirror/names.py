@@ -5,7 +5,7 @@ import mimetypes
 import re
 import unicodedata
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import count
 from urllib.parse import unquote
 
@@ -34,6 +34,7 @@ _ENDINGS = {
 # Endings that name the server's program, or that would make a page of what was served as plain data.
 _MISLEADING = re.compile(r"\.(?:php\d?|aspx?|ashx|jsp|cgi|cfm|do|[sxpm]?html?|xht|mht|svgz?)")
 _ENDING = re.compile(r"\.[A-Za-z0-9]{1,12}\Z")
+_DOWNLOAD_ENDING = re.compile(r"(?:\.tar)?\.[A-Za-z0-9]{1,12}\Z")
 # A leading dot would hide the file, or give the site a say in .git or .htaccess.
 _UNPORTABLE = re.compile(r'[<>:"/\\|?*]|\A[. ]|[. ]\Z')
 _DEVICE = re.compile(r"(?:con|prn|aux|nul|conin\$|conout\$|(?:com|lpt)[\d¹²³]) *(?:\.|\Z)", re.IGNORECASE)
@@ -57,11 +58,41 @@ def folder_names(folder_url: str) -> tuple[str, ...]:
     return tuple(names)
 
 
-def file_name(url: str, media_type: str) -> tuple[str, str]:
+def ending_of(filename: str) -> str:
+    """All that is taken from a name which the site gives a download."""
+    match = _DOWNLOAD_ENDING.search(filename)
+    return match[0] if match and not _MISLEADING.fullmatch(match[0].lower().removeprefix(".tar")) else ""
+
+
+def is_in_doubt(url: str, media_type: str, *, has_title: bool) -> bool:
+    """Whether the URL and the declared type leave open what kind of file this is."""
+    if _ENDINGS.get(media_type) == (".html",):
+        return not has_title or _known_type(url) is not None
+    return media_type not in _ENDINGS and ("?" in url or _known_type(url) is None)
+
+
+def _known_type(url: str) -> str | None:
+    path = url.partition("?")[0]
+    return _type_by_ending(path[path.rfind(".") :][:14])
+
+
+@lru_cache(maxsize=256)
+def _type_by_ending(ending: str) -> str | None:
+    return None if _MISLEADING.fullmatch(ending.lower()) else _types().get(ending.lower())
+
+
+@cache
+def _types() -> dict[str, str]:
+    return {ending: kind for kind, endings in _ENDINGS.items() for ending in endings} | mimetypes.MimeTypes().types_map[
+        True
+    ]
+
+
+def file_name(url: str, media_type: str, download_ending: str = "") -> tuple[str, str]:
     """The name that a URL would like, as stem and ending."""
     path, mark, query = url.partition("?")
     stem = _unescaped(path.rpartition("/")[2]) or "index"
-    own = match[0] if (match := _ENDING.search(stem)) else ""
+    own = download_ending or (match[0] if (match := _ENDING.search(stem)) else "")
     ending = _ending(own, media_type)
     stem = stem.removesuffix(ending) + (f"@{_unescaped(query)}" if mark else "")
     return _portable(stem, LONGEST_NAME - len(ending)), ending

@@ -22,7 +22,6 @@ _STALE = (State.FAILED, State.REFUSED, State.TOO_LARGE, State.DISALLOWED)
 _SENTENCES = {
     **{state.value: f"Lacks {{urls}} ({words})" for state, words in _LACKING.items()},
     "skipped": "Lacks {urls} (left out by nofollow, a limit or a trap; `crawler why` tells which)",
-    "damaged": "Lacks {urls} (damaged, or too large when unpacked)",
     "withheld": "Lacks {urls} (withheld at the site's wish; listed in index.html and linked live)",
     "pruned": "Lacks {urls} (gone from the site, and dropped by --prune)",
     "gone": "Keeps {urls} that the site no longer has (--prune drops them)",

@@ -4,18 +4,20 @@ import sqlite3
 from collections.abc import Iterator
 
 import msgspec
+from msgspec.structs import replace
 
 from crawler.content.traps import MAX_HOPS
+from crawler.export.mirror.heads import Head, Heads
 from crawler.export.mirror.notes import Notes
 from crawler.export.mirror.pages import Entrance
 from crawler.export.mirror.registry import Registry
-from crawler.model import Role
+from crawler.model import Capture, Role
 from crawler.store.catalog import Catalog
 from crawler.version import VERSION
 
 _TABLES = [
     """CREATE TEMP TABLE found (url TEXT, location TEXT, media_type TEXT, is_seed BOOLEAN, title TEXT,
-        source TEXT, size INTEGER, capture BLOB)""",
+        source TEXT, size INTEGER, capture BLOB, download_ending TEXT, fragment TEXT)""",
     "CREATE INDEX redirects ON found (location) WHERE location NOT NULL",
     "CREATE TEMP TABLE named (id INTEGER PRIMARY KEY, path TEXT)",
     "CREATE TEMP TABLE withheld (url TEXT)",
@@ -28,13 +30,13 @@ class FilePlan:
 
     def __init__(self, job: Catalog, database: sqlite3.Connection, notes: Notes) -> None:
         self._job, self._execute, self._notes = job, database.execute, notes
-        self.registry = Registry(database)
+        self.registry, self._heads = Registry(database), Heads(job.archive, database)
         for table in _TABLES:
             self._execute(table)
-        database.executemany("INSERT INTO found VALUES (?, ?, ?, ?, ?, ?, ?, ?)", self._found())
+        database.executemany("INSERT INTO found VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", self._found())
         database.executemany("INSERT INTO named VALUES (?, ?)", self._named())
         self._execute(f"INSERT INTO wanted SELECT path, source, size, capture {_FILES}")
-        self._execute(f"INSERT INTO new_targets SELECT url, path {_FILES}")
+        self._execute(f"INSERT INTO new_targets SELECT url, path, '' {_FILES}")
         self._follow_redirects()
 
     def _found(self) -> Iterator[tuple[object, ...]]:
@@ -50,23 +52,27 @@ class FilePlan:
                 self._execute("INSERT INTO withheld VALUES (?)", (row.url,))
             else:
                 self._notes.add_kept(row, capture)
-                is_seed = bool(row.role & (Role.SEED | Role.NAMED))
-                title = self._job.listed_title(capture)
+                head = self._heads.of(capture)
+                capture = _as_told_by(head, capture)
+                is_seed, title = bool(row.role & (Role.SEED | Role.NAMED)), self._job.listed_title(capture)
                 # The title shows when the same bytes come with another charset.
                 source = f"{VERSION} {capture.location or (capture.digest, capture.media_type, capture.title)}"
-                packed = msgspec.msgpack.encode(capture)
-                yield row.url, capture.location, capture.media_type, is_seed, title, source, capture.size, packed
+                made_of = source + head.refresh, capture.size, msgspec.msgpack.encode(capture)
+                location = capture.location and capture.location.partition("#")[0]
+                yield row.url, location, capture.media_type, is_seed, title, *made_of, head.ending, head.fragment
 
     def _named(self) -> Iterator[tuple[int, str]]:
         # Of the URLs that redirect to a file, only one that has a name can hand it over.
-        files = """SELECT rowid, url, media_type, (
+        files = """SELECT rowid, url, media_type, download_ending, (
                 SELECT moved.url FROM found AS moved JOIN names USING (url) WHERE moved.location = found.url)
             FROM found WHERE location IS NULL"""
-        for number, url, media_type, former in self._execute(files):
-            yield number, self.registry.path_for(url, media_type, successor_of=former)
+        for number, url, media_type, ending, former in self._execute(files):
+            yield number, self.registry.path_for(url, media_type, ending, successor_of=former)
 
     def _follow_redirects(self) -> None:
-        hop = """INSERT OR IGNORE INTO new_targets SELECT found.url, path
+        # Along a chain, the last fragment that is given counts.
+        hop = """INSERT OR IGNORE INTO new_targets
+            SELECT found.url, path, iif(new_targets.fragment = '', found.fragment, new_targets.fragment)
             FROM found CROSS JOIN new_targets ON new_targets.url = location WHERE location NOT NULL"""
         for _ in range(MAX_HOPS):
             if not self._execute(hop).rowcount:
@@ -85,3 +91,9 @@ class FilePlan:
 
     def withheld(self) -> Iterator[str]:
         return (url for (url,) in self._execute("SELECT url FROM withheld"))
+
+
+def _as_told_by(head: Head, capture: Capture) -> Capture:
+    if capture.location:
+        return replace(capture, location=capture.location + head.fragment)
+    return capture if head.media_type == capture.media_type else replace(capture, media_type=head.media_type)

@@ -24,10 +24,10 @@ class Registry:
         self._execute = database.execute
         self._folders: Lru[str, str] = Lru(10_000)
 
-    def path_for(self, url: str, media_type: str, *, successor_of: str | None = None) -> str:
+    def path_for(self, url: str, media_type: str, download_ending: str = "", *, successor_of: str | None = None) -> str:
         """`successor_of` redirects to this URL, and hands over its name if that is the one wanted, as after a
         site's move to https."""
-        stem, ending = file_name(url, media_type)
+        stem, ending = file_name(url, media_type, download_ending)
         if known := self._execute("SELECT path FROM names WHERE url = ? AND ending = ?", (url, ending)).fetchone():
             return str(known[0])
         folder = self._folder(folder_of(url))

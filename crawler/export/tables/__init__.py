@@ -10,9 +10,10 @@ from msgspec import UNSET, Struct, UnsetType
 from crawler.content.text import blank_notes
 from crawler.export.destination import shown_path, writing
 from crawler.export.formats import ExportOptions
+from crawler.export.losses import Losses
 from crawler.export.pages import page_of
 from crawler.export.tables.spreadsheet import Cell, write_sheet
-from crawler.model import MARK_NAMES, Exported, Role, State
+from crawler.model import MARK_NAMES, Exported, Mark, Role, State
 from crawler.store import queries
 from crawler.store.catalog import Catalog, Item
 from crawler.store.redirects import FinalUrl, final_urls
@@ -21,6 +22,8 @@ from crawler.warc.write import warc_date
 
 # What JSON leaves as it is but a terminal acts on, in UTF-8: DEL, C1 controls, line separators, direction marks.
 _STEERING = re.compile(rb"\x7f|\xc2[\x80-\x9f]|\xe2(?:\x80[\xa8-\xae]|\x81[\xa6-\xa9])")
+_FLAGS = {name: bit for name, bit in MARK_NAMES.items() if bit != Mark.DEAD_END}  # such a row is `gone`
+_OF_THE_ANSWER = Mark.DOUBTED | Mark.DAMAGED  # shown also where an earlier capture stands in for it
 
 
 class UrlLine(Struct, gc=False):
@@ -45,22 +48,25 @@ class UrlLine(Struct, gc=False):
 
 def write_jsonl(job: Catalog, options: ExportOptions) -> Exported:
     count, encode = 0, msgspec.json.Encoder().encode
-    pages = blanks = 0
-    with writing(job.folder, options.to) as file:
+    pages, blanks, losses = 0, 0, Losses()
+    with writing(job, options.to) as file:
         for item, row in rows_of(job):
             if options.text:
-                page = page_of(job, item)
-                row.text = page.extract_text(options.text) if page else None
+                row.text = None
+                if page := page_of(job, item):
+                    with losses.noting(page.url):
+                        row.text = page.extract_text(options.text)
                 pages += row.text is not None
                 blanks += row.text == ""
             file.write(_STEERING.sub(_json_escape, encode(row)) + b"\n")
             count += 1
-    return Exported("jsonl", shown_path(options.to), count, "row", blank_notes(options.text, blanks, pages))
+    notes = losses.lines() + blank_notes(options.text, blanks, pages)
+    return Exported("jsonl", shown_path(options.to), count, "row", notes)
 
 
 def write_csv(job: Catalog, options: ExportOptions) -> Exported:
     header = [name for name in UrlLine.__struct_fields__ if name != "text"]
-    with writing(job.folder, options.to) as file:
+    with writing(job, options.to) as file:
         count = write_sheet(file, header, ([_cell(getattr(row, name)) for name in header] for _, row in rows_of(job)))
     return Exported("csv", shown_path(options.to), count, "row")
 
@@ -85,7 +91,7 @@ def _trouble_of(job: Catalog, origin: str) -> str | None:
 
 def _row(job: Catalog, item: Item, referrer: str | None, final_url: FinalUrl) -> UrlLine:
     row, capture = item.row, item.capture or item.answer
-    marks = capture.marks if capture else 0
+    marks = (capture.marks if capture else 0) | (item.answer.marks & _OF_THE_ANSWER if item.answer else 0)
     answer = capture if item.answer and item.answer.is_renewal else item.answer  # which says that it still stands
     return UrlLine(
         url=row.url,
@@ -100,7 +106,7 @@ def _row(job: Catalog, item: Item, referrer: str | None, final_url: FinalUrl) ->
         title=capture.title if capture and not job.withholds(capture) else None,
         reason=row.reason,
         role="page" if row.role & Role.PAGE else "requisite" if row.role & Role.REQUISITE else "sitemap",
-        flags=[*(name for name, bit in MARK_NAMES.items() if marks & bit), *(["gone"] if row.gone else [])],
+        flags=[*(name for name, bit in _FLAGS.items() if marks & bit), *(["gone"] if row.gone else [])],
         signals=capture.signal_lines if capture else (),
     )
 

@@ -28,7 +28,7 @@ def write_seeds(job: Catalog, options: ExportOptions) -> Exported:
     own = list(
         dict.fromkeys(name for seed in queries.typed_seeds(job.reader) for name in json.loads(seed.cells or "{}"))
     )
-    with scratch(_TABLES) as database, writing(job.folder, options.to) as file:
+    with scratch(_TABLES) as database, writing(job, options.to) as file:
         count = write_sheet(file, [*own, *_result_names(own)], _rows(job, own, _Outcomes(database, job)))
     return Exported("seeds", shown_path(options.to), count, "row")
 

@@ -1,72 +1,45 @@
 """The `wacz` export: the WARC files, an index and a page list in one zip, as WACZ 1.1.1 lays them out.
 
-All but the WARC bytes comes from the database, and those are read once.
+All but the WARC bytes comes from the database, and those are checked while they are packed.
 """
 
-import hashlib
-import tempfile
 import time
 import zipfile
-from collections.abc import Iterable, Iterator
-from pathlib import PurePosixPath
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, suppress
+from functools import cache
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 import msgspec
 
 from crawler.content.text import blank_notes
-from crawler.export.destination import shown_path, writing
+from crawler.errors import DamagedRecordError
+from crawler.export.destination import is_stream, shown_path, writing
 from crawler.export.formats import ExportOptions
-from crawler.export.pages import page_of
+from crawler.export.losses import Losses
+from crawler.export.pages import Page, page_of
+from crawler.export.room import temporary_room
 from crawler.export.wacz.cdxj import Index
-from crawler.export.wacz.packing import PACKING_TABLES, Packing
+from crawler.export.wacz.damage import checking, has_known_damage
+from crawler.export.wacz.package import Package
+from crawler.export.wacz.packing import PACKING_TABLES, Packing, warcs_to_pack
 from crawler.model import Exported, Role
-from crawler.scratch import scratch
+from crawler.scratch import scratch, scratch_folder, sweep_scratch
 from crawler.store.catalog import Catalog
 from crawler.store.folder import WITHHELD_FOLDER
-from crawler.units import CHUNK, show_count
+from crawler.units import show_count
 from crawler.version import VERSION
 from crawler.warc.write import warc_date
-
-
-class _Package:
-    """A zip that notes the size and checksum of each file put into it."""
-
-    def __init__(self, zip_file: zipfile.ZipFile) -> None:
-        self.resources: list[dict[str, Any]] = []
-        self._zip = zip_file
-
-    def add(self, path: str, chunks: Iterable[bytes], size: int) -> str:
-        """Returns the checksum. Nothing is compressed, so that a replayer can read any range."""
-        entry, checksum = zipfile.ZipInfo(path, time.gmtime()[:6]), hashlib.sha256()
-        entry.external_attr = 0o100644 << 16
-        # ReplayWeb.page misreads a file that is ZIP64 in its own header but not in the directory.
-        with self._zip.open(entry, "w", force_zip64=size > zipfile.ZIP64_LIMIT) as member:
-            for chunk in chunks:
-                checksum.update(chunk)
-                member.write(chunk)
-        digest = f"sha256:{checksum.hexdigest()}"
-        self.resources.append({"name": PurePosixPath(path).name, "path": path, "hash": digest, "bytes": size})
-        return digest
-
-    def add_lines(self, path: str, lines: Iterator[bytes]) -> None:
-        with tempfile.TemporaryFile() as file:  # to learn the size first
-            file.writelines(lines)
-            size = file.tell()
-            file.seek(0)
-            self.add(path, iter(lambda: file.read(CHUNK), b""), size)
-
-    def add_json(self, path: str, value: dict[str, Any]) -> str:
-        data = msgspec.json.format(msgspec.json.encode(value))
-        return self.add(path, [data], len(data))
 
 
 class _PageList:
     """The lines of pages.jsonl. Reading them tells the first page, and how many have no text."""
 
-    def __init__(self, job: Catalog, packing: Packing, text: str | None) -> None:
+    def __init__(self, job: Catalog, packing: Packing, text: str | None, losses: Losses) -> None:
         self.first: dict[str, Any] | None = None
         self.count = self.blanks = 0
-        self._job, self._packing, self._text = job, packing, text
+        self._job, self._packing, self._text, self._losses = job, packing, text, losses
 
     def lines(self) -> Iterator[bytes]:
         header = {"format": "json-pages-1.0", "id": "pages", "title": "All Pages", "hasText": bool(self._text)}
@@ -82,33 +55,57 @@ class _PageList:
             page = page_of(job, item) if row.role & Role.PAGE and not self._packing.leaves_out(row.url) else None
             if not (page and capture) or page.noindex or not (page.is_html or row.role & Role.SEED):
                 continue
+            if self._packing.damage.covers(capture):
+                continue
             # Opened at the time of its last 304, a page shows the styles and images of that pass.
             seen = answer if answer and answer.is_renewal else capture
             entry = {"id": str(row.id), "url": page.url, "ts": _iso(seen.at), "title": page.title or page.url}
-            extras = {"signals": page.signals, "text": self._text and page.extract_text(self._text)}
+            extras = {"signals": page.signals, "text": self._text and self._text_of(page, self._text)}
             self.count += 1
             self.blanks += extras["text"] == ""
             yield entry | {name: value for name, value in extras.items() if value}
 
+    def _text_of(self, page: Page, choice: str) -> str | None:
+        with self._losses.noting(page.url):
+            return page.extract_text(choice)
+        return None
+
 
 def write_wacz(job: Catalog, options: ExportOptions) -> Exported:
+    """Damage is rare, so the first try takes the files for whole while they are being checked."""
     to = options.to or job.folder.wacz
-    with scratch(f"{PACKING_TABLES}; {Index.TABLES}") as database, tempfile.TemporaryDirectory() as spools:
-        packing = Packing(job, database, spools)
-        index, pages = Index(database, job, packing), _PageList(job, packing, options.text)
+    sweep_scratch()
+    with checking(job, warcs_to_pack(job)) as suspects:
+
+        def confirm() -> None:
+            if suspects.result():
+                raise DamagedRecordError
+
+        if not (is_stream(to) or has_known_damage(job)):
+            with suppress(DamagedRecordError):
+                return _write(job, options, to, set(), confirm)
+        return _write(job, options, to, suspects.result(), lambda: None)
+
+
+def _write(job: Catalog, options: ExportOptions, to: Path, suspects: set[int], confirm: Callable[[], None]) -> Exported:
+    with scratch(f"{PACKING_TABLES}; {Index.TABLES}") as database, ExitStack() as stack:
+        spools, losses = cache(lambda: stack.enter_context(scratch_folder())), Losses()
+        packing = Packing(job, database, spools, suspects, losses)
+        index, pages = Index(database, job, packing), _PageList(job, packing, options.text, losses)
         if not index.has_content:
             if packing.withdrawn and options.to is None and job.as_of is None:
                 to.unlink(missing_ok=True)  # the job's last archive holds what is now withdrawn
-            return Exported("wacz", None, 0, "capture", _withheld_notes(job))
-        with writing(job.folder, to) as file, zipfile.ZipFile(file, "w") as zip_file:
-            package = _Package(zip_file)
+            return Exported("wacz", None, 0, "capture", losses.lines() + _withheld_notes(job))
+        with writing(job, to, sum(map(packing.size, packing.warcs))) as file, zipfile.ZipFile(file, "w") as zip_file:
+            package, room = Package(zip_file), temporary_room(job)
             for warc in packing.warcs:
                 package.add(f"archive/{PurePosixPath(warc.path).name}", packing.chunks(warc), packing.size(warc))
-            package.add_lines("indexes/index.cdx", index.lines())
-            package.add_lines("pages/pages.jsonl", pages.lines())
+            package.add_lines("indexes/index.cdx", index.lines(), room)
+            package.add_lines("pages/pages.jsonl", pages.lines(), room)
             checksum = package.add_json("datapackage.json", _manifest(job, package.resources, pages.first))
             package.add_json("datapackage-digest.json", {"path": "datapackage.json", "hash": checksum})
-        notes = _withheld_notes(job) + blank_notes(options.text, pages.blanks, pages.count)
+            confirm()
+        notes = losses.lines() + _withheld_notes(job) + blank_notes(options.text, pages.blanks, pages.count)
         return Exported("wacz", shown_path(to), len(index), "capture", notes)
 
 

@@ -53,7 +53,7 @@ def offered_captures(job: Catalog, packing: Packing) -> Iterator[Capture]:
     """What a replayer should know of. The original of a revisit comes with it, so a capture may come twice."""
     for url, answers in job.histories():
         for capture in () if packing.leaves_out(url) else _worth_replaying(answers):
-            if not job.withholds(capture):
+            if not (job.withholds(capture) or packing.damage.covers(capture)):
                 yield capture
                 if (holder := packing.holder(capture)) != capture.id and (original := job.capture(holder)):
                     yield original

@@ -1,13 +1,17 @@
-"""The WARC files as a WACZ holds them: the job's own bytes, less the exchanges of withdrawn URLs.
+"""The WARC files as a WACZ holds them: the job's own bytes, less the exchanges of withdrawn URLs and what is damaged.
 
-Invariant: no revisit refers to a record that is left out. The first that would is packed as a whole
-response, the payload's *heir*, and the others refer to that.
+Invariant: no revisit refers to a record that is left out. If that is damaged, the revisit goes too. Otherwise the
+first that would is packed as a whole response, the payload's *heir*, and the others refer to that.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
-from crawler.errors import JobError
+from crawler.errors import DamagedRecordError
+from crawler.export.losses import Losses
+from crawler.export.room import temporary_room
+from crawler.export.wacz.damage import Damage, is_sound
 from crawler.model import Blob, Capture
 from crawler.scratch import Scratch
 from crawler.store import queries
@@ -21,20 +25,33 @@ from crawler.warc.scan import scan
 from crawler.warc.write import response_record, revisit_record
 
 # An edit puts `size` new bytes in the place of those from `start` to `stop`, and `shift` is its file's growth so far.
-PACKING_TABLES = """
+PACKING_TABLES = f"""
+    {Damage.TABLES};
     CREATE TABLE withdrawn (url TEXT PRIMARY KEY) WITHOUT ROWID;
     CREATE TABLE heirs (payload INTEGER PRIMARY KEY, heir INTEGER);
     CREATE TABLE edits (start INTEGER PRIMARY KEY, stop INTEGER, shift INTEGER, size INTEGER, data BLOB, file TEXT)"""
+_LEFT_OUT = Blob(0)
+_ANSWER_IS_WHOLE = "they are damaged, though its answer is whole"
+_Edit = tuple[int, int, Blob]  # from where to where in the job's files, and what stands there instead
 
 
 class Packing:
-    def __init__(self, job: Catalog, database: Scratch, spools: str) -> None:
+    def __init__(
+        self, job: Catalog, database: Scratch, spools: Callable[[], str], suspects: set[int], losses: Losses
+    ) -> None:
+        """`suspects` are the numbers of the files that are checked record by record. `spools` gives a folder."""
         self._job, self._database, self._spools = job, database, spools
-        self.warcs = list(_warcs(job))
+        self._suspects, self._losses = suspects, losses
+        self.damage, warcs = Damage(job, database, losses), warcs_to_pack(job)
         urls = zip(job.withdrawn_urls())
         self.withdrawn = database.executemany("INSERT OR IGNORE INTO withdrawn VALUES (?)", urls).rowcount
-        for warc in self.warcs if self.withdrawn else ():
-            database.executemany("INSERT INTO edits VALUES (?, ?, ?, ?, ?, ?)", self._edits(warc))
+        self._is_edited = bool(self.withdrawn or suspects or self.damage.count)
+        for warc in warcs:
+            if warc.id in suspects:
+                self.damage.examine(warc)
+        for warc in warcs if self._is_edited else ():
+            database.executemany("INSERT INTO edits VALUES (?, ?, ?, ?, ?, ?)", _with_shifts(self._edits(warc)))
+        self.warcs = [warc for warc in warcs if self.size(warc)]
 
     def leaves_out(self, url: str) -> bool:
         return bool(self.withdrawn and self._value("SELECT 1 FROM withdrawn WHERE url = ?", url))
@@ -64,36 +81,58 @@ class Packing:
     def _offset(self, old_place: int) -> int:
         offset = file_and_offset(old_place)[1]
         sql = "SELECT shift FROM edits WHERE start >= ? AND start < ? ORDER BY start DESC LIMIT 1"
-        return offset + (self.withdrawn and self._value(sql, old_place - offset, old_place))
+        return offset + (self._is_edited and self._value(sql, old_place - offset, old_place))
 
-    def _edits(self, warc: WarcRow) -> Iterator[tuple[int, int, int, int, bytes, str | None]]:
-        # All that lies between two captures is the later one's request, and perhaps its overlong head.
-        base = place(warc.id, 0)
-        stop, shift = base + _warcinfo_length(self._job.archive.paths[warc.id]), 0
-        for capture in queries.captures_in_span(self._job.reader, base, base + warc.length):
+    def _edits(self, warc: WarcRow) -> Iterator[_Edit]:
+        # All that lies between two captures is the later one's request, and perhaps its metadata.
+        base, path = place(warc.id, 0), self._job.archive.paths[warc.id]
+        stop, end = base + _warcinfo_length(path), base + warc.length
+
+        def is_damaged(start: int, stop: int) -> bool:
+            return warc.id in self._suspects and not is_sound(path, start - base, stop - base)
+
+        for capture in queries.captures_in_span(self._job.reader, base, end):
             start, stop = stop, capture.id + capture.length
             if self.leaves_out(capture.url):
-                record = Blob(0)
-            elif (original := self._original(capture)) and self.leaves_out(original.url):
-                start, record = capture.id, self._detached(capture, original)
+                yield start, stop, _LEFT_OUT
+            elif (record := self._replacement(capture)) is _LEFT_OUT:
+                self.damage.tell(capture)
+                yield start, stop, _LEFT_OUT
             else:
-                continue
-            shift += record.size - (stop - start)
-            yield start, stop, shift, record.size, record.data, record.file
+                if is_damaged(start, capture.id):
+                    self._losses.add(capture.url, _ANSWER_IS_WHOLE, "It lacks the records that led up to")
+                    yield start, capture.id, _LEFT_OUT
+                if record:
+                    yield capture.id, stop, record
+        if stop < end and is_damaged(stop, end):
+            yield stop, end, _LEFT_OUT
+
+    def _replacement(self, capture: Capture) -> Blob | None:
+        """None if the capture's own record will do."""
+        if self.damage.covers(capture):
+            return _LEFT_OUT
+        if not (self.withdrawn and (original := self._original(capture)) and self.leaves_out(original.url)):
+            return None
+        try:
+            return self._detached(capture, original)
+        except DamagedRecordError:
+            self.damage.add(capture)
+            return _LEFT_OUT
 
     def _original(self, capture: Capture) -> Capture | None:
         return self._job.capture(capture.payload) if capture.payload != capture.id else None
 
     def _detached(self, revisit: Capture, original: Capture) -> Blob:
         """A revisit's record made anew, with its own id and date, so that it does without its original."""
-        self._database.execute("INSERT OR IGNORE INTO heirs VALUES (?, ?)", (original.id, revisit.id))
         heir = self._job.capture(self.holder(revisit))
-        if heir and heir.id != revisit.id:
+        if heir and heir.id != original.id:
             data = revisit_record(self._job.archive.response(revisit, None, limit=-1), revisit.record_id, heir)
             return Blob(len(data), data)
-        response = self._job.archive.response(revisit, self._spools)
-        record = response_record(response, revisit.record_id, revisit.digest, self._spools)
+        temporary_room(self._job).require(2 * original.size)
+        response = self._job.archive.response(revisit, self._spools())
+        record = response_record(response, revisit.record_id, revisit.digest, self._spools())
         response.body.discard()
+        self._database.execute("INSERT INTO heirs VALUES (?, ?)", (original.id, revisit.id))
         return record
 
     def _value(self, sql: str, *parameters: int | str) -> int:
@@ -101,12 +140,21 @@ class Packing:
         return int(row[0]) if row else 0
 
 
-def _warcs(job: Catalog) -> Iterator[WarcRow]:
-    """The files to pack, each with the length that counts."""
+def _with_shifts(edits: Iterator[_Edit]) -> Iterator[tuple[int, int, int, int, bytes, str | None]]:
+    shift = 0
+    for start, stop, record in edits:
+        shift += record.size - (stop - start)
+        yield start, stop, shift, record.size, record.data, record.file
+
+
+def warcs_to_pack(job: Catalog) -> list[WarcRow]:
+    """Each with the length that counts."""
+    warcs = []
     for warc in job.archive.warcs.values():
         length = warc.length if job.as_of is None else _length_as_of(job, warc)
         if length and (job.settings.include_withheld or not warc.path.startswith(WITHHELD_FOLDER)):
-            yield WarcRow(warc.id, warc.path, length)
+            warcs.append(WarcRow(warc.id, warc.path, length))
+    return warcs
 
 
 def _length_as_of(job: Catalog, warc: WarcRow) -> int:
@@ -115,7 +163,7 @@ def _length_as_of(job: Catalog, warc: WarcRow) -> int:
 
 
 def _warcinfo_length(path: Path) -> int:
-    try:
+    """A damaged one has none, and so goes with the first request."""
+    with suppress(ValueError, EOFError, StopIteration):
         return next(scan(path)).length
-    except (ValueError, EOFError, StopIteration):
-        raise JobError(f"{path} is damaged at its start. Restore it from a backup.") from None
+    return 0

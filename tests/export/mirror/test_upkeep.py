@@ -17,11 +17,14 @@ from tests.support.web import Reply, page, redirect
 EXPORT = "import crawler, sys; crawler.Job(sys.argv[1]).export('mirror', extra_processes=0)"
 
 
-async def test_an_export_of_an_unchanged_job_needs_no_warc(web):
+async def test_an_export_of_an_unchanged_job_reads_no_record(web):
     await web.crawl(magazine(web), view="mirror")
     before = stamps(web.job / "site")
-    shutil.rmtree(web.job / "warc")
-    assert web.open().export("mirror").count == 8
+    for warc in (web.job / "warc").iterdir():
+        warc.write_bytes(b"?")
+    view = web.open().export("mirror")
+    assert (view.count, view.notes) == (8, [])
+    assert not (web.job / ".damaged").exists()
     assert stamps(web.job / "site") == before
 
 
@@ -172,8 +175,10 @@ async def test_a_fault_met_by_another_process_is_reported(web):
     await web.crawl(web.site(many_pages(1)))
     (warc,) = (web.job / "warc").iterdir()
     warc.write_bytes(warc.read_bytes()[:-2000])
-    with pytest.raises(JobError, match="cut short"):
-        web.open().export("mirror", extra_processes=2)
+    view = web.open().export("mirror", extra_processes=2)
+    lost = [note for note in view.notes if "damaged" in note]
+    assert 0 < len(lost) == 601 - view.count
+    assert dead_links(web.job / "site") == []
     assert not (web.job / "site/.drafts").exists()
 
 
