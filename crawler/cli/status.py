@@ -11,8 +11,8 @@ from crawler.cli.wording import count_lines
 from crawler.errors import UsageError
 from crawler.model import State
 from crawler.reports.hosts import ERRORS, HostStatus
-from crawler.reports.status import Status
-from crawler.units import show_count, show_duration
+from crawler.reports.status import DownloadStatus, Status
+from crawler.units import show_count, show_duration, show_size
 
 _HEADINGS = ["host", "fetched", "queued", "errors", "other", "gap", "set by", "next", "left", ""]
 _NUMBERS = range(1, 6)  # the columns that are set flush right
@@ -40,6 +40,7 @@ def _status_lines(status: Status) -> Iterator[str]:
     yield from count_lines(progress)
     if status.was_in_doubt:
         yield "Most pages of a site failed or look alike, so views keep its older copy. See --accept-pass."
+    yield from map(_download_line, status.downloads)
     if not status.hosts:
         return
     yield ""
@@ -50,6 +51,12 @@ def _status_lines(status: Status) -> Iterator[str]:
         yield "  ".join(cells).rstrip()
     if (more := status.host_count - len(status.hosts)) > 0:
         yield f"and {show_count(more, 'more host')} (--hosts all)"
+
+
+def _download_line(download: DownloadStatus) -> str:
+    total = "so far" if download.total is None else f"of {show_size(download.total)}"
+    state = "Downloading" if download.is_active else "Waiting to go on with"
+    return f"{state} {download.url}: {show_size(download.size)} {total}"
 
 
 def _cells(host: HostStatus) -> list[str]:

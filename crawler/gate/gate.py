@@ -14,10 +14,22 @@ from msgspec.structs import replace
 from crawler.clock import Clock
 from crawler.fetch.addresses import is_public
 from crawler.fetch.cookies import Cookies
+from crawler.fetch.transfer import Transfer
 from crawler.fetch.transport import Transport, TurnMissedError
 from crawler.gate import robots_fetch
+from crawler.gate.downloads import Downloads
 from crawler.gate.hosts import Hosts
-from crawler.gate.results import Allowed, Fetched, Probed, Refused, Result, RobotsRead, UrlResult, after_error
+from crawler.gate.results import (
+    Allowed,
+    Fetched,
+    Probed,
+    Refused,
+    Result,
+    RobotsRead,
+    Unfinished,
+    UrlResult,
+    after_error,
+)
 from crawler.model import Credentials, Failure, Now, Request, Response, Robots, Role, State, Trouble
 from crawler.robots.lines import SIZE_LIMIT
 from crawler.schedule.answers import Answer, read_answer, retry_after, state_after
@@ -47,12 +59,13 @@ class Gate:
         wake_up: asyncio.Event,
         may_send: Callable[[], bool] = lambda: True,  # asked at the last moment before each request
         cookie_folder: Path | None = None,
-        spool: Path | None = None,
+        downloads: Downloads | None = None,
     ) -> None:
         self.hosts = Hosts(settings, clock, wake_up)
         self.cookies = Cookies(cookie_folder, settings.cookies)
+        self._downloads = downloads or Downloads(settings)
         self._settings, self._clock, self._wake_up, self._may_send = settings, clock, wake_up, may_send
-        self._transport = Transport(settings, clock, self.cookies, credentials, spool)
+        self._transport = Transport(settings, clock, self.cookies, credentials)
         self._turns = Tasks(wake_up)
         self._results: list[Result] = []
         self._pages_in_flight = 0
@@ -68,6 +81,7 @@ class Gate:
 
     def take_results(self) -> list[Result]:
         self._turns.check()
+        self._downloads.check()
         results, self._results = self._results, []
         return results
 
@@ -89,8 +103,9 @@ class Gate:
         return math.inf
 
     async def close(self) -> None:
-        """Requests in flight are dropped, with no result."""
+        """Requests in flight are dropped, with no result. What they have of a download is kept."""
         await self._turns.cancel()
+        await self._downloads.close()
         await self._transport.close()
 
     async def _take_turn(self, turn: Turn, started: Now) -> None:
@@ -102,7 +117,7 @@ class Gate:
             result = await self._fetch(turn, turn.request, started)
             self._pages_in_flight -= turn.request.is_page
         else:
-            response, _, _ = await self._send(turn, started, turn.host.good_url or "", {})
+            response, _, _ = await self._send(turn, started, self._downloads.plain(turn.host.good_url or ""), {})
             result = Probed(response) if response else None
         self.hosts.review(turn.host, self._clock.now())
         if result:
@@ -133,7 +148,7 @@ class Gate:
         return None
 
     async def _send(
-        self, turn: Turn, started: Now, url: str, headers: dict[str, str], limit: int | None = None
+        self, turn: Turn, started: Now, transfer: Transfer, headers: dict[str, str]
     ) -> tuple[Response | None, Answer | None, bool]:
         """Returns the response, its meaning (None if the turn was missed) and whether it is a strike."""
 
@@ -147,9 +162,9 @@ class Gate:
                 self.hosts.pause(turn.host, pause, f"HTTP {status} with Retry-After", self._clock.now())
                 self._wake_up.set()
 
-        response, answer = None, None
+        url, response, answer = transfer.url, None, None
         try:
-            response, failure = await self._transport.get(url, turn.origin.addresses, may_send, on_head, headers, limit)
+            response, failure = await self._transport.get(transfer, turn.origin.addresses, may_send, on_head, headers)
             if failure and failure.trouble is Trouble.DROPPED:  # nobody's fault, so it is sent again after the gap
                 log.debug("GET %s: %s", url, failure)
                 return None, None, False
@@ -167,17 +182,25 @@ class Gate:
             is_strike = self.hosts.finish(turn, answer, started, self._clock.now())
         return response, answer, is_strike
 
-    async def _fetch(self, turn: Turn, request: Request, started: Now) -> UrlResult | None:
+    async def _fetch(self, turn: Turn, request: Request, started: Now) -> UrlResult | Unfinished | None:
         host, origin = turn.host, turn.origin
         signals = tuple(line.text for line in origin.rules.signals(request.url)) if origin.rules else ()
         conditions = {"If-None-Match": request.etag, "If-Modified-Since": request.last_modified}
         headers = {name: value for name, value in (conditions | {"Referer": request.referrer}).items() if value}
-        response, answer, is_strike = await self._send(turn, started, request.url, headers)
+        transfer, response = self._downloads.begin(request), None
+        try:
+            response, answer, is_strike = await self._send(turn, started, transfer, headers)
+        finally:
+            response = self._downloads.end(request, transfer, response)
         if answer is None:
             origin.queue.appendleft(request)
             return None
+        if answer.error is None and response and transfer.goes_on:
+            log.debug("url %s: %s, at byte %d", request.url, transfer.cut or "it broke off", transfer.spool.size)
+            origin.queue.appendleft(request if transfer.cut else replace(request, tries=0))
+            return Unfinished(request, response)
         if answer.error is None and response:
-            state, reason = state_after(response, conditional=any(conditions.values()))
+            state, reason = state_after(response, transfer.cut, conditional=any(conditions.values()))
             host.pages += request.is_page and state is not State.REDIRECTED
             return Fetched(request, state, reason, response, signals)
         tries = request.tries + _URL_STRIKES.get(answer.trouble, 0) * is_strike
@@ -188,7 +211,8 @@ class Gate:
         if copy := robots_fetch.borrowed_copy(asked, turn.origin.robots, started.utc):
             self.hosts.finish(turn, None, started, started)
             return RobotsRead(turn.host.name, (copy,))
-        response, answer, is_strike = await self._send(turn, started, robots_fetch.next_url(asked), {}, SIZE_LIMIT + 1)
+        transfer = self._downloads.plain(robots_fetch.next_url(asked), SIZE_LIMIT + 1)
+        response, answer, is_strike = await self._send(turn, started, transfer, {})
         if answer is None:
             return RobotsRead(turn.host.name, (asked,))
         if response and answer.error is None:

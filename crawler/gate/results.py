@@ -59,7 +59,14 @@ class Probed(Struct, frozen=True):
     response: Response
 
 
-Result = UrlResult | RobotsRead | Probed
+class Unfinished(Struct, frozen=True):
+    """An answer that was a step in a download. The request is first in its queue again, and so has no outcome yet."""
+
+    request: Request
+    response: Response
+
+
+Result = UrlResult | RobotsRead | Probed | Unfinished
 
 
 def once_read(result: Fetched, contents: Contents) -> UrlResult:

@@ -12,7 +12,7 @@ from crawler.clock import Clock
 from crawler.content.reading import Contents, Reading, Recipe
 from crawler.errors import FetchError
 from crawler.gate.gate import Gate
-from crawler.gate.results import Failed, Fetched, Refused, Retry, RobotsRead, UrlResult, once_read
+from crawler.gate.results import Failed, Fetched, Refused, Retry, RobotsRead, Unfinished, UrlResult, once_read
 from crawler.model import Credentials, HostRecord, Now, Request, Robots, Role, State
 from crawler.robots import Pace
 from crawler.schedule.host import Host
@@ -65,6 +65,7 @@ class StandaloneGate(Gate):
             elif isinstance(result, Retry):
                 request = result.request
             else:
+                self._downloads.forget(request)
                 return Reply(result, contents, origin.robots, origin.pace)
 
     async def _result_of(self, request: Request, origin: Origin) -> UrlResult:
@@ -77,7 +78,11 @@ class StandaloneGate(Gate):
         finally:
             del self._callers[request.id]
             if future.cancelled() and host_of(origin.name) in self.hosts:
-                self.hosts.withdraw(origin.name, request.id)
+                self._abandon(request)
+
+    def _abandon(self, request: Request) -> None:
+        self.hosts.withdraw(origin_of(request.url), request.id)
+        self._downloads.forget(request)
 
     def _host(self, url: str) -> Host:
         if (name := host_of(url)) not in self.hosts:
@@ -91,6 +96,8 @@ class StandaloneGate(Gate):
                 for result in self.take_results():
                     if isinstance(result, UrlResult):
                         self._answer(result)
+                    elif isinstance(result, Unfinished) and result.request.id not in self._callers:
+                        self._abandon(result.request)
                     elif isinstance(result, RobotsRead):
                         for copy in result.copies:
                             self._host(copy.redirect or copy.origin)
@@ -106,6 +113,8 @@ class StandaloneGate(Gate):
     def _answer(self, result: UrlResult) -> None:
         if (future := self._callers.get(result.request.id)) and not future.done():
             future.set_result(result)
+        else:
+            self._downloads.forget(result.request)
 
     def _fail_all(self, error: Exception) -> None:
         for future in self._callers.values():

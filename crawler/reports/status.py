@@ -1,16 +1,27 @@
 """A job at a glance: its progress, and the hosts that matter most."""
 
 import time
+from collections.abc import Iterator
 from itertools import chain, islice
 
 from msgspec import Struct
 
+from crawler.model import State
 from crawler.reports.hosts import HostStatus, hosts_by_name, slowest_hosts
 from crawler.reports.progress import Progress, progress_of
 from crawler.store import meta, queries
 from crawler.store.catalog import Catalog
+from crawler.store.partials import PartialFolder
 
 _SETTLED = 10.0  # seconds, after which a run's speed so far says something
+_FRESH = 10.0  # seconds. A download is noted each second, so an older note is from a run that was killed
+
+
+class DownloadStatus(Struct, frozen=True):
+    url: str
+    size: int  # bytes so far
+    total: int | None  # if the server has said
+    is_active: bool  # if not, it waits to go on
 
 
 class Status(Struct, frozen=True):
@@ -20,6 +31,7 @@ class Status(Struct, frozen=True):
     time_left: float  # seconds, for the URLs known so far
     host_count: int
     hosts: list[HostStatus]  # the slowest of those with a queue, then the others by name
+    downloads: list[DownloadStatus]
 
 
 def status_of(job: Catalog, hosts: int | None = 20) -> Status:
@@ -35,7 +47,15 @@ def status_of(job: Catalog, hosts: int | None = 20) -> Status:
         time_left=max(progress.time_left, _at_this_speed(progress, is_running)),
         host_count=next(queries.host_count(job.reader)),
         hosts=list(islice(chain(slowest, others), hosts)),
+        downloads=sorted(_downloads(job, is_running), key=lambda each: (not each.is_active, each.url)),
     )
+
+
+def _downloads(job: Catalog, is_running: bool) -> Iterator[DownloadStatus]:
+    for note in PartialFolder(job.folder.partial).notes():
+        is_active = is_running and note.active_at is not None and time.time() - note.active_at < _FRESH
+        if (is_active or note.file) and (item := job.item(note.url)) and item.row.state is State.QUEUED:
+            yield DownloadStatus(note.url, note.size, note.total, is_active)
 
 
 def _at_this_speed(progress: Progress, is_running: bool) -> float:

@@ -25,6 +25,8 @@ class Limits:
         parts = self._parts
         if parts.recorder.lag >= MAX_LAG or parts.digester.is_swamped or not parts.job.store.cluster.holds_lease():
             return 0
+        if parts.downloads.meter.is_spent:
+            return 0
         if parts.feed and not parts.feed.has_room(parts.recorder.size + parts.digester.size):
             return 0
         return math.inf if parts.frontier.has_only_requisites else self.pages_left
@@ -35,8 +37,11 @@ class Limits:
             return Ending.LOST
         if now.mono >= self.deadline:
             return Ending.MAX_TIME
-        if settings.max_bytes is not None and parts.job.run.bytes + elsewhere.bytes >= settings.max_bytes:
-            return Ending.MAX_BYTES
+        if settings.max_bytes is not None:
+            parts.downloads.meter.allowed = settings.max_bytes - elsewhere.bytes
+            # What can be resumed stops by itself. The rest may end, or each run would drop the same answers.
+            if parts.downloads.meter.is_spent and parts.gate.is_idle and not parts.digester.size:
+                return Ending.MAX_BYTES
         if parts.hosts.outage.has_lasted(settings.max_wait, now.mono):
             return Ending.NO_NETWORK
         if now.mono - self._disk_checked_at > 0.25:

@@ -3,6 +3,7 @@
 import asyncio
 
 from crawler.clock import Clock
+from crawler.gate.downloads import SavedDownloads
 from crawler.gate.gate import Gate
 from crawler.run.admission import Admission, LinkChooser
 from crawler.run.claims import Claims
@@ -20,8 +21,9 @@ class Parts:
     def __init__(self, job: OpenJob, clock: Clock, choose_link: LinkChooser | None, feed: PageFeed | None) -> None:
         self.job, self.clock, self.feed = job, clock, feed
         self.wake_up = wake_up = asyncio.Event()  # set by any of them when the run's loop may have more to do
-        places = {"cookie_folder": job.folder.cookies, "spool": job.spool}
-        self.gate = Gate(job.settings, clock, job.credentials, wake_up, job.store.cluster.holds_lease, **places)
+        self.downloads = SavedDownloads(job.settings, job.spool, job.folder.partial, wake_up)
+        may_send = job.store.cluster.holds_lease
+        self.gate = Gate(job.settings, clock, job.credentials, wake_up, may_send, job.folder.cookies, self.downloads)
         self.hosts = self.gate.hosts
         self.admission = Admission(job.settings, logged_in=job.logged_in, choose=choose_link)
         self.digester = Digester(job, wake_up)

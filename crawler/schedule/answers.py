@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from enum import StrEnum
 
 from msgspec import Struct
 
@@ -11,6 +12,18 @@ from crawler.robots.pace import LONGEST
 
 # 407 comes from a proxy, and so says nothing of the site.
 _TRY_AGAIN = (407, 408, 429)
+
+
+class Cut(StrEnum):
+    """Why we did not read a body to its end."""
+
+    TOO_LARGE = "it is larger than --max-file-size or --max-page-size"
+    TOO_LARGE_FOR_A_RUN = "it is larger than --max-bytes, and its server cannot resume it"
+    STREAM = "it is an endless stream"
+    LIKE_A_STREAM = "it is an endless stream, or too slow to be told from one (--timeout)"
+    TOO_SLOW = "it is too slow"
+    STOPPED = "the run is stopping"
+    START_OVER = "the answer is not the rest of the file"
 
 
 class Answer(Struct, frozen=True, gc=False):
@@ -24,7 +37,7 @@ class Answer(Struct, frozen=True, gc=False):
 def read_answer(response: Response | None, failure: Failure | None) -> Answer:
     if response is None:
         return Answer(str(failure), failure.trouble if failure else None)
-    if _is_trouble(response.status):
+    if is_trouble(response.status):
         pause = retry_after(response.status, response.headers, response.sent_at)
         return Answer(f"HTTP {response.status}", None, pause, response.latency)
     if failure:
@@ -32,7 +45,7 @@ def read_answer(response: Response | None, failure: Failure | None) -> Answer:
     return Answer(latency=response.latency, is_redirect=response.location is not None)
 
 
-def state_after(response: Response, *, conditional: bool) -> tuple[State, str | None]:
+def state_after(response: Response, cut: Cut | None, *, conditional: bool) -> tuple[State, str | None]:
     """The state of a URL whose answer is final."""
     status = response.status
     if response.location is not None:
@@ -45,14 +58,14 @@ def state_after(response: Response, *, conditional: bool) -> tuple[State, str | 
         return State.REFUSED, f"HTTP {status}"
     if not 200 <= status < 300 or status == 206:
         return State.FAILED, f"HTTP {status}, which does not answer the request"
-    if response.truncated:
-        return State.TOO_LARGE, "it is larger than --max-file-size or --max-page-size"
+    if cut:
+        return State.FAILED if cut is Cut.LIKE_A_STREAM else State.TOO_LARGE, cut.value
     return State.FETCHED, None
 
 
 def retry_after(status: int, headers: Mapping[str, str], sent_at: float) -> float | None:
     """The pause that a response asks for, in seconds."""
-    if not _is_trouble(status):
+    if not is_trouble(status):
         return None
     # Counting from the server's own Date cancels any error in its clock.
     now = parse_http_date(headers.get("date", "").partition("\n")[0]) or sent_at
@@ -60,7 +73,7 @@ def retry_after(status: int, headers: Mapping[str, str], sent_at: float) -> floa
     return max((min(pause, LONGEST) for pause in pauses if pause is not None), default=None)
 
 
-def _is_trouble(status: int) -> bool:
+def is_trouble(status: int) -> bool:
     return status >= 500 or status in _TRY_AGAIN
 
 

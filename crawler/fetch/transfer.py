@@ -1,0 +1,204 @@
+"""Read one answer's body: join it to what earlier requests brought, and know when to stop.
+
+Invariant: bytes are joined only if the answer's head names the same file, and it repeats the last bytes that we have.
+"""
+
+import asyncio
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from crawler.content.formats import Format, content_type_of, format_of, media_type_of
+from crawler.fetch import ranges, streams
+from crawler.fetch.incoming import Incoming
+from crawler.model import Blob, Failure, Response, Trouble
+from crawler.schedule.answers import Cut
+from crawler.settings import Settings
+from crawler.units import KIB, MIB
+from crawler.warc.blobs import Spool, end_of
+from crawler.warc.heads import parse_head, redacted
+
+SLOWEST = 1000  # bytes a second
+SMALL = 64 * KIB  # less than this is not worth keeping, and is no progress
+MOST_PIECES = 1000  # nor is less than this share of the file, so that no server can keep us for ever
+OVERLAP = 4 * KIB  # that is asked for twice
+MOST_RESTARTS = 2  # after which a server is taken to be unable to resume
+
+_TRUNCATED = {Cut.TOO_SLOW: "time", Cut.STOPPED: "unspecified", Cut.START_OVER: "unspecified"}
+
+
+@dataclass(slots=True)
+class Meter:
+    """Counts the bytes of bodies as they come."""
+
+    received: int = 0
+    allowed: float = math.inf
+
+    @property
+    def is_spent(self) -> bool:
+        return self.received >= self.allowed
+
+
+class Partial(Struct, frozen=True):
+    """What a request leaves to the next one for the same URL."""
+
+    body: Blob = Blob(0)
+    total: int | None = None
+    head: bytes = b""  # of the first answer, without its secrets
+    validator: str = ""
+    restarts: int = 0
+
+
+class Transfer:
+    """With a `limit` the body is no download: it is read up to there, and never resumed."""
+
+    def __init__(
+        self, url: str, settings: Settings, meter: Meter, folder: Path | None, partial: Partial, limit: int | None
+    ) -> None:
+        self.url, self.spool = url, Spool(folder)
+        self.total: int | None = None
+        self.cut: Cut | None = None
+        self.goes_on = False  # the body is not whole, yet nothing has failed
+        self._settings, self._meter, self._folder, self._limit = settings, meter, folder, limit
+        self._partial = partial
+        self._overlap = end_of(partial.body, OVERLAP) if partial.body.size else b""
+        if partial.body.size and not (self._overlap and (partial.total or partial.body.size) <= settings.max_file_size):
+            self._partial, self._overlap = Partial(), b""
+        self._status, self._head, self._received_at = 0, b"", 0.0
+        self._fields: dict[str, str] = {}
+        self._secrets: tuple[str, ...] = ()
+        self._span: ranges.Span | None = None  # if this answer goes on where the last one ended
+
+    def range_fields(self) -> dict[str, str]:
+        if not self._overlap:
+            return {}
+        return {"Range": f"bytes={self._partial.body.size - len(self._overlap)}-", "If-Range": self._partial.validator}
+
+    def begin(self, status: int, head: bytes, fields: dict[str, str], secrets: tuple[str, ...], utc: float) -> None:
+        """Take in the answer's head."""
+        self._status, self._head, self._fields, self._secrets, self._received_at = status, head, fields, secrets, utc
+        self.total, kept = ranges.length_of(fields), self._partial
+        if not self._overlap:
+            return
+        first = parse_head(kept.head)[1]
+        span = ranges.span_of_same_file(first, fields) if status == 206 else None
+        if span and span.start == kept.body.size - len(self._overlap) and span.total >= kept.body.size:
+            self.spool = Spool(self._folder, kept.body)
+            self._span, self.total, self._head, self._fields = span, span.total, kept.head, first
+        elif status == 200:
+            self._partial = Partial(restarts=kept.restarts + 1)
+        elif status == 206 or ranges.objects_to_range(status):
+            self.start_over()
+
+    def start_over(self) -> None:
+        """What we have is of no use, and nor is this answer."""
+        self.spool.finish().discard()
+        self._partial, self.spool, self._span = Partial(restarts=self._partial.restarts + 1), Spool(None), None
+        self.cut, self.goes_on = Cut.START_OVER, True
+
+    async def read(self, body: Incoming, deadline: asyncio.Timeout) -> None:
+        if body.at_eof() or self.cut:
+            return
+        settings, loop, start, limit = self._settings, asyncio.get_running_loop(), b"", self._limit
+        if limit is None:
+            limit = min(settings.max_file_size, settings.max_page_size) if self._is_page else settings.max_file_size
+            self.cut = Cut.STREAM if streams.says_it_is_live(self._fields) else None
+        is_hopeless = self._limit is None and (self.total or 0) > limit  # then a first piece is enough
+        began = loop.time()
+        while not (self.cut or body.at_eof()):
+            if not body.is_eof():
+                if cut := self._reason_to_stop(loop.time() - began, start):
+                    self.cut = cut
+                    return
+                deadline.reschedule(loop.time() + settings.timeout)
+            chunk = await body.readany()
+            self._meter.received += len(chunk)
+            start += chunk[: 128 - len(start)]
+            if self._span:
+                chunk = self._new_part(chunk, self._span)
+            room = limit - self.spool.size
+            self.spool.write(chunk[:room])
+            if not self.cut and (len(chunk) > room or is_hopeless):
+                self.cut = Cut.TOO_LARGE
+
+    def _new_part(self, chunk: bytes, span: ranges.Span) -> bytes:
+        repeated, new = chunk[: len(self._overlap)], chunk[len(self._overlap) :]
+        if not self._overlap.startswith(repeated) or (new and self.spool.size + len(new) > span.end):
+            self.start_over()
+            return b""
+        self._overlap = self._overlap[len(repeated) :]
+        return new
+
+    def _reason_to_stop(self, elapsed: float, start: bytes) -> Cut | None:
+        settings, size = self._settings, self.spool.size
+        if self._meter.is_spent and self._gain >= SMALL and self._validator:
+            return Cut.STOPPED
+        if self._limit is None and self._outgrows_a_run:
+            return Cut.TOO_LARGE_FOR_A_RUN
+        if elapsed > settings.max_fetch_time:
+            return Cut.TOO_SLOW
+        if self._limit is None and self.total is None and elapsed > settings.timeout / 2:
+            patience = streams.patience(self.url, self._fields, start, size, settings.timeout)
+            if patience < math.inf:
+                return Cut.LIKE_A_STREAM if elapsed > patience else None
+        return Cut.TOO_SLOW if elapsed > 2 * settings.timeout + self._gain / SLOWEST else None
+
+    def conclude(self, answer: Response, failure: Failure | None) -> tuple[Response, Failure | None]:
+        """`answer` is as on the wire. The last piece of a file comes out as one response with all of it."""
+        is_short = self._span is not None and (bool(self._overlap) or self.spool.size < self._span.total)
+        if self.cut is Cut.TOO_SLOW:
+            failure = Failure(Trouble.TOO_SLOW, "--timeout, --max-fetch-time")
+        elif is_short and not (self.cut or failure):
+            answer, failure = replace(answer, truncated="disconnect"), Failure(Trouble.BROKEN, "only a part was sent")
+        if self.cut:
+            answer = replace(answer, truncated=_TRUNCATED.get(self.cut, "length"))
+        has_advanced = failure and not self.cut and self._gain >= max(SMALL, self._size_in_all // MOST_PIECES)
+        if self.cut is Cut.STOPPED or (has_advanced and self._validator):
+            self.goes_on, failure = True, None
+        if (self.goes_on or failure) and self.is_worth_keeping:
+            return replace(answer, body=Blob(0)), failure
+        if self._span:
+            answer = replace(answer, status=200, response_head=self._head, headers=self._fields)
+        return answer, failure
+
+    @property
+    def is_worth_keeping(self) -> bool:
+        return self.spool.size >= SMALL and self._validator is not None
+
+    def so_far(self) -> Partial:
+        """What a next request could go on from."""
+        if not (self.is_worth_keeping and self._validator):
+            return self._partial
+        head = redacted(self._head, self._secrets, is_response=True)
+        return Partial(self.spool.so_far(), self.total, head, self._validator, self._partial.restarts)
+
+    @property
+    def _gain(self) -> int:
+        return self.spool.size - (self._partial.body.size if self._span else 0)
+
+    @property
+    def _size_in_all(self) -> int:
+        return self.total or self.spool.size
+
+    @property
+    def _outgrows_a_run(self) -> bool:
+        """Each run would begin it anew, and stop at the same place."""
+        most = self._settings.max_bytes
+        return most is not None and self._size_in_all > max(most, MIB) and not (self._validator or self._is_page)
+
+    @property
+    def _is_page(self) -> bool:
+        return format_of(media_type_of(content_type_of(self._fields)), "") is Format.HTML
+
+    @cached_property
+    def _validator(self) -> str | None:
+        """None if this body cannot be resumed. The start of a page is archived, since it may hold directives."""
+        if self._span:
+            return self._partial.validator
+        if self._status != 200 or self._limit or self._partial.restarts >= MOST_RESTARTS or self._is_page:
+            return None
+        return ranges.validator_of(self._fields, self._received_at)
