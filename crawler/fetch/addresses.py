@@ -1,12 +1,10 @@
 """Look names up, and tell public addresses from private ones."""
 
-import asyncio
 import ipaddress
-import socket
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 
 from crawler.errors import UsageError
+from crawler.fetch.look_ups import LookUps, is_unanswered
 from crawler.model import Failure, Trouble
 from crawler.urls import is_address, name_of, resolve
 
@@ -30,30 +28,22 @@ def is_public(text: str) -> bool:
 class Resolver:
     def __init__(self, overrides: Iterable[str] = ()) -> None:
         self.overrides = dict(map(_parse_override, overrides))
-        # The loop's own pool is too small for names that take seconds to fail.
-        self._threads = ThreadPoolExecutor(32, "dns")
+        self._look_ups = LookUps()
 
     async def look_up(self, name: str) -> tuple[str, ...] | Failure:
         if name in self.overrides:
             return (self.overrides[name],)
         if is_address(name):
             return (name,)
-        try:
-            return await asyncio.get_running_loop().run_in_executor(self._threads, _addresses, name)
-        except socket.gaierror as error:
-            if error.errno == socket.EAI_AGAIN:
-                return Failure(Trouble.UNREACHABLE, "no name server answered")
-            return Failure(Trouble.NO_NAME)
-        except (UnicodeError, OSError):  # the first is for names such as a..b.test
-            return Failure(Trouble.NO_NAME)
+        found = await self._look_ups.ask(name)
+        if not isinstance(found, Exception):
+            return found
+        if is_unanswered(found):
+            return Failure(Trouble.UNREACHABLE, "no name server answered")
+        return Failure(Trouble.NO_NAME)
 
     def close(self) -> None:
-        self._threads.shutdown(wait=False, cancel_futures=True)
-
-
-def _addresses(name: str) -> tuple[str, ...]:
-    found = socket.getaddrinfo(name, None, type=socket.SOCK_STREAM)
-    return tuple(dict.fromkeys(str(entry[4][0]) for entry in found))
+        self._look_ups.close()
 
 
 def _parse_override(text: str) -> tuple[str, str]:
