@@ -1,8 +1,10 @@
 """Connect to PostgreSQL, run statements, and tell a passing fault from a lasting one."""
 
+import asyncio
+import math
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
 from typing import Any, get_args, get_type_hints
@@ -17,6 +19,7 @@ from crawler.store.protocol import Rows, T
 
 # By the class of SQLSTATE: connection, rolled back, no connection slot, shut down, idle for too long.
 _PASSING = ("08", "40", "53300", "57", "25P03")
+_WAIT_FOR_POOL = 1.0  # seconds
 
 
 @dataclass(frozen=True)
@@ -42,15 +45,61 @@ def store_errors(address: Address) -> Iterator[None]:
 
 
 async def connect(address: Address, **server_settings: str) -> "asyncpg.Connection[Any]":
-    settings = {"search_path": address.schema, "application_name": "polite-crawler", "jit": "off", **server_settings}
+    settings = {"search_path": address.schema, "jit": "off", **server_settings}
     with store_errors(address):
+        connection = await _dial(address)
         try:
-            connection = await asyncpg.connect(address.url, timeout=10, server_settings=settings)
-        except ValueError:  # its message may quote the password
-            raise UsageError("--store is not a URL such as postgresql://user@host:5432/database.") from None
-        # Sums of whole numbers come as `numeric`, where SQLite gives whole numbers.
-        await connection.set_type_codec("numeric", schema="pg_catalog", encoder=str, decoder=_number)
+            if not await _has_own_session(connection, address):
+                raise UsageError(
+                    f"{address.shown} is a pool that shares sessions between its clients, and a job needs its own. "
+                    "Set PgBouncer's pool_mode to session, or give --store the address of PostgreSQL itself."
+                )
+            # Not at start-up, where PgBouncer refuses them.
+            await connection.execute("; ".join(f"SET {name} = '{value}'" for name, value in settings.items()))
+            # Sums of whole numbers come as `numeric`, where SQLite gives whole numbers.
+            await connection.set_type_codec("numeric", schema="pg_catalog", encoder=str, decoder=_number)
+        except BaseException:
+            connection.terminate()
+            raise
     return connection
+
+
+async def _dial(address: Address) -> "asyncpg.Connection[Any]":
+    # asyncpg does not know libpq's `connect_timeout`, and would pass it to the server as a setting.
+    start, _, query = address.url.partition("?")
+    options = dict(each.partition("=")[::2] for each in query.split("&") if each)
+    try:
+        seconds = int(options.pop("connect_timeout", 10))
+        url = f"{start}?{'&'.join(map('='.join, options.items()))}"
+        name = {"application_name": "polite-crawler"}
+        return await asyncpg.connect(url, timeout=seconds if seconds > 0 else math.inf, server_settings=name)
+    except ValueError:  # its message may quote the password
+        raise UsageError("--store is not a URL such as postgresql://user@host:5432/database.") from None
+
+
+async def _has_own_session(connection: "asyncpg.Connection[Any]", address: Address) -> bool:
+    """A pool does not tell its mode. In transaction mode it moves us to another process, or lends ours to others."""
+    process = await _server_process(connection)
+    if process == connection.get_server_pid():  # a pool makes up the one that it announces
+        return True
+    if await _server_process(connection) != process:
+        return False
+    other = await _dial(address)
+    try:
+        with suppress(TimeoutError):  # a pool that makes it wait has kept ours for us
+            if await asyncio.wait_for(_server_process(other), _WAIT_FOR_POOL) == process:
+                return False
+    finally:
+        other.terminate()
+    return await _server_process(connection) == process
+
+
+async def _server_process(connection: "asyncpg.Connection[Any]") -> int:
+    """Leaves nothing behind in a session that may be shared."""
+    await connection.execute("BEGIN")
+    process: int = await (await connection.prepare("SELECT pg_backend_pid()", name="")).fetchval()
+    await connection.execute("COMMIT")
+    return process
 
 
 class Session:

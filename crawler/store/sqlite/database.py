@@ -40,6 +40,12 @@ def in_dialect(sql: str) -> str:
     return re.sub(r"\$(?=\d)", "?", re.sub(r"\bours\([\w.]+\)", "TRUE", sql))
 
 
+def sqlite_uri(path: Path, options: str) -> str:
+    """SQLite takes no server in a URI, so that of a UNC path goes into the path: `file:////server/share`."""
+    uri = path.absolute().as_uri()
+    return f"{uri if uri.startswith('file:///') else uri.replace('//', '////', 1)}?{options}"
+
+
 def _read_only_options(path: Path) -> str:
     """Readers of a WAL database make its -wal and -shm files. Where they cannot and one is missing, no crawl runs."""
     if os.access(path.parent, os.W_OK):
@@ -53,7 +59,7 @@ class SqliteReader:
     def __init__(self, path: Path) -> None:
         self._path = path
         options = _read_only_options(path)
-        uri = f"{path.absolute().as_uri()}?mode=ro{options}"
+        uri = sqlite_uri(path, f"mode=ro{options}")
         with job_errors(path):
             self._connection = sqlite3.connect(uri, uri=True, isolation_level=None, check_same_thread=False)
             if options == _NO_LOCKS:  # SQLite then keeps the log's index in memory, and needs no -shm file
@@ -74,6 +80,11 @@ class SqliteDatabase:
     """Where a job's state is. As text, it is a name fit for a message."""
 
     def __init__(self, path: Path) -> None:
+        if sqlite3.sqlite_version_info < (3, 35):  # the first with RETURNING
+            raise JobError(
+                f"This Python has SQLite {sqlite3.sqlite_version}, and a job needs 3.35 or later. "
+                "Use a Python that has a newer one, as those of python.org, uv and conda do."
+            )
         self._path = path
 
     def __str__(self) -> str:
