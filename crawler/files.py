@@ -28,11 +28,14 @@ class Draft:
     def publish(self) -> None:
         self.file.flush()
         if self.path != self._spare:
-            with suppress(FileExistsError):
+            with suppress(OSError):
                 self._link(self._target)
                 return
-            os.makedirs(os.path.dirname(self._spare), exist_ok=True)
-            self._link(self._spare)  # only renaming replaces a file in one step
+            os.makedirs(os.path.dirname(self._spare), exist_ok=True)  # only renaming replaces a file in one step
+            try:
+                self._link(self._spare)
+            except OSError:  # some sandboxes forbid links
+                shutil.copy2(self.path, self._spare)
         elif sys.platform == "win32":
             self.file.close()
         os.replace(self._spare, self._target)

@@ -2,6 +2,7 @@
 
 import io
 import json
+import random
 import sqlite3
 import subprocess
 import zipfile
@@ -167,3 +168,12 @@ async def test_links_to_a_lacking_file_lead_to_the_site_until_it_is_there(web, p
     mend()
     assert web.open().export("mirror").count == 2
     assert links(home(web, site) / "index.html") == [f"{name}#top"]
+
+
+async def test_damage_is_found_far_into_a_large_file(web):
+    noise = {f"/{n}": Reply(random.Random(n).randbytes(2_000_000), type="application/zip") for n in range(5)}
+    site = web.site({"/": page(*noise), **noise})
+    await web.crawl(site)
+    assert Wacz(web).result.notes == []
+    damage(web, "response", site.url("/3"))
+    assert replayable(Wacz(web)) == {"", "0", "1", "2", "4"}

@@ -12,6 +12,7 @@ import zipfile
 from contextlib import contextmanager
 from pathlib import Path
 from threading import Thread
+from types import SimpleNamespace
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -19,6 +20,7 @@ from playwright.sync_api import expect, sync_playwright
 from crawler import Job
 from crawler.export.wacz.cdxj import surt
 from crawler.urls import resolve
+from tests.support.damage import damage
 from tests.support.web import Reply, Web, page, redirect, text
 
 TOOLS = Path(__file__).parents[2] / ".venv" / "replay"
@@ -157,11 +159,17 @@ def serving(files):
             server.shutdown()
 
 
-@pytest.mark.parametrize("zip64", [False, True], ids=["plain", "zip64"])
-def test_the_wacz_replays_in_replayweb_page(archived, tools, tab, zip64, tmp_path, monkeypatch):
+@pytest.mark.parametrize("case", ["plain", "zip64", "damaged"])
+def test_the_wacz_replays_in_replayweb_page(archived, tools, tab, case, tmp_path, monkeypatch):
     job, site = archived
     wacz = job / "archive.wacz"
-    if zip64:
+    if case == "damaged":
+        harmed = SimpleNamespace(job=shutil.copytree(job, tmp_path / "job"))
+        for kind, path in [("revisit", "/chunked"), ("response", "/changed"), ("request", "/")]:
+            damage(harmed, kind, site.url(path))
+        damage(harmed, "warcinfo")
+        wacz = Path(Job(harmed.job).export("wacz").path)
+    if case == "zip64":
         monkeypatch.setattr(zipfile, "ZIP64_LIMIT", 1000)
         wacz = Path(Job(job).export("wacz", tmp_path / "large.wacz").path)
         assert b"PK\x06\x06" in wacz.read_bytes()

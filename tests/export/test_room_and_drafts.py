@@ -94,3 +94,13 @@ async def test_only_the_temporary_folders_of_dead_processes_are_swept(web, tmp_p
         assert len(list(temporary.iterdir())) == 2
         web.open().export("wacz")
         assert [str(path) for path in temporary.iterdir()] == [mine]
+
+
+def test_a_file_is_replaced_where_links_are_forbidden(tmp_path, monkeypatch):
+    def forbidden(*_, **__):
+        raise PermissionError
+
+    monkeypatch.setattr(os, "link", forbidden)
+    with files.replacing(tmp_path / "view") as file:
+        file.write(b"whole")
+    assert contents(tmp_path) == {"view": b"whole"}

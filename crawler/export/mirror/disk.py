@@ -57,7 +57,7 @@ class Disk:
                     return old
                 if old.modified // 10**9 == int(modified):
                     modified += 2  # rsync would take the same size and time for the same file
-            os.utime(draft.path, (modified, modified))
+            os.utime(draft.file.fileno() if os.utime in os.supports_fd else draft.path, (modified, modified))
             draft.publish()
         return self.stamp(path)
 

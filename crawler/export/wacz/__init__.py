@@ -78,13 +78,13 @@ def write_wacz(job: Catalog, options: ExportOptions) -> Exported:
     with checking(job, warcs_to_pack(job)) as suspects:
 
         def confirm() -> None:
-            if suspects.result():
+            if suspects():
                 raise DamagedRecordError
 
         if not (is_stream(to) or has_known_damage(job)):
             with suppress(DamagedRecordError):
                 return _write(job, options, to, set(), confirm)
-        return _write(job, options, to, suspects.result(), lambda: None)
+        return _write(job, options, to, suspects(), lambda: None)
 
 
 def _write(job: Catalog, options: ExportOptions, to: Path, suspects: set[int], confirm: Callable[[], None]) -> Exported:

@@ -1,14 +1,14 @@
 """Find the damaged records of the files that are to be packed.
 
-Each file is first checked as a whole, in a thread and at the speed of C. Only one that fails is gone through by record.
+Files are first checked in large spans, in threads and at the speed of C. One that fails is gone through by record.
 """
 
 import io
-from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from itertools import pairwise
 from pathlib import Path
-from threading import Event
 
 from isal import isal_zlib
 
@@ -26,12 +26,13 @@ from crawler.warc.files import place
 from crawler.warc.read import file_chunks
 
 _MARKED = Query(int, f"SELECT id FROM captures WHERE marks & {Mark.DAMAGED} <> 0")
-_STEP = 4 * MIB  # the thread needs the interpreter's lock at each step, and may wait 5 ms for it
+_STEP = 4 * MIB  # a thread needs the interpreter's lock at each step, and may wait 5 ms for it
+_SPAN = 3 * MIB
 _WIPED = bytes(100)  # half of the shortest record
 
 
-class _Committed(io.RawIOBase):
-    """The start of a file. It raises EOFError if records are cut off or wiped, as gzip takes zeros for padding."""
+class _Span(io.RawIOBase):
+    """A part of a file. It raises EOFError if records are cut off or wiped, as gzip takes zeros for padding."""
 
     def __init__(self, file: io.FileIO, length: int) -> None:
         self._file, self._left = file, length
@@ -46,28 +47,41 @@ class _Committed(io.RawIOBase):
         return len(data)
 
 
-def _looks_whole(path: Path, length: int, stop: Event) -> bool:
+def _looks_whole(path: Path, start: int, stop: int) -> bool:
     try:
         with open(path, "rb", buffering=0) as file:
+            file.seek(start)
             # This is what `igzip.open` reads with, but there the steps are small.
-            reader = isal_zlib._GzipReader(_Committed(file, length), min(_STEP, length + KIB))  # type: ignore[arg-type]
-            unpacked = bytearray(min(_STEP, 4 * length))
-            while not stop.is_set() and reader.readinto(unpacked):
+            span, step = _Span(file, stop - start), min(_STEP, 4 * (stop - start) + KIB)
+            reader, unpacked = isal_zlib._GzipReader(span, step), bytearray(step)  # type: ignore[arg-type]
+            while reader.readinto(unpacked):
                 pass
     except (OSError, EOFError, isal_zlib.error):  # type: ignore[misc]
         return False
     return True
 
 
+def _spans(job: Catalog, warc: WarcRow) -> Iterator[tuple[int, int]]:
+    """They begin where records do."""
+    base, bounds = place(warc.id, 0), [0]
+    while found := queries.nth_time_in_span.first(job.reader, base + bounds[-1] + _SPAN, base + warc.length, 0):
+        bounds.append(found[0] - base)
+    return pairwise([*bounds, warc.length])
+
+
 @contextmanager
-def checking(job: Catalog, warcs: list[WarcRow]) -> Iterator[Future[set[int]]]:
-    """Gives the numbers of the files that may be damaged, once they are known."""
-    paths, stop = job.archive.paths, Event()
-    with ThreadPoolExecutor(1) as thread:
-        try:
-            yield thread.submit(lambda: {row.id for row in warcs if not _looks_whole(paths[row.id], row.length, stop)})
-        finally:
-            stop.set()
+def checking(job: Catalog, warcs: list[WarcRow]) -> Iterator[Callable[[], set[int]]]:
+    """Gives a function that waits for the numbers of the files that may be damaged."""
+    threads = ThreadPoolExecutor(2)  # unpacking takes twice as long as packing the WACZ does
+    try:
+        checks = [
+            (warc.id, threads.submit(_looks_whole, job.archive.paths[warc.id], *span))
+            for warc in warcs
+            for span in _spans(job, warc)
+        ]
+        yield lambda: {number for number, check in checks if not check.result()}
+    finally:
+        threads.shutdown(cancel_futures=True)
 
 
 def is_sound(path: Path, start: int, stop: int) -> bool:
