@@ -68,9 +68,9 @@ async def test_a_pool_of_transactions_is_refused_and_left_as_it_was(web, pgbounc
         await other.close()
 
 
-async def test_a_pool_of_statements_is_named(web, pgbouncer):
+async def test_a_pool_of_statements_is_refused(web, pgbouncer):
     web.store = pgbouncer(pool_mode="statement")
-    with pytest.raises(JobError, match="statement pooling"):
+    with pytest.raises(UsageError, match="pool_mode to session"):
         await web.crawl(web.site(fan(0)))
 
 

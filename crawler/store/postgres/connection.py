@@ -95,11 +95,14 @@ async def _has_own_session(connection: "asyncpg.Connection[Any]", address: Addre
 
 
 async def _server_process(connection: "asyncpg.Connection[Any]") -> int:
-    """Leaves nothing behind in a session that may be shared."""
-    await connection.execute("BEGIN")
-    process: int = await (await connection.prepare("SELECT pg_backend_pid()", name="")).fetchval()
-    await connection.execute("COMMIT")
-    return process
+    """Unlike a query, COPY is sent in one message, and leaves no prepared statement in a session that may be shared."""
+    line = bytearray()
+
+    async def take(piece: bytes) -> None:
+        line.extend(piece)
+
+    await connection.copy_from_query("SELECT pg_backend_pid()", output=take)
+    return int(line)
 
 
 class Session:
