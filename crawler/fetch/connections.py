@@ -6,6 +6,7 @@ Responses go to a parser of our own, which reads all that browsers read.
 """
 
 import asyncio
+import re
 import socket
 import sys
 import time
@@ -16,7 +17,6 @@ from typing import Any
 import aiohttp
 from aiohttp.abc import AbstractResolver, ResolveResult
 from aiohttp.client_proto import ResponseHandler
-from aiohttp.http import StreamWriter
 from yarl import URL
 
 from crawler.fetch.addresses import Resolver
@@ -30,6 +30,7 @@ from crawler.model import Failure
 from crawler.settings import Settings
 from crawler.urls import name_of, path_of
 
+_CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 _NO_TIMEOUT = aiohttp.ClientTimeout()  # the transport keeps the time
 _ONE_TLS_RECORD = 17_000  # bytes
 
@@ -110,10 +111,14 @@ class Connection:
         if protocol.transport is None or protocol.transport.is_closing():
             raise self._dropped() if self._is_reused else ConnectionError()
         protocol.expect(Incoming(protocol.transport, route.ssl is not True, self.headers))
-        writer, is_proxied = StreamWriter(protocol, route.loop), route.proxy and not route.is_ssl()
-        await writer.write_headers(f"GET {url} HTTP/1.1" if is_proxied else first_line, self.headers)
-        writer.set_eof()
-        return "\r\n".join([first_line, *map(": ".join, self.headers.items()), "\r\n"]).encode(errors="replace")
+        # aiohttp's writer would drop those bytes of a cookie that are not UTF-8.
+        lines = list(map(": ".join, self.headers.items()))
+        if _CONTROL.search("".join([url, *lines])):
+            raise ValueError("a control character in a request")
+        rest = "\r\n".join(["", *lines, "\r\n"]).encode(errors="surrogateescape")
+        is_proxied = route.proxy and not route.is_ssl()
+        protocol.transport.write((f"GET {url} HTTP/1.1" if is_proxied else first_line).encode() + rest)
+        return first_line.encode() + rest
 
     async def receive(self) -> tuple[int, bytes, list[str], Incoming]:
         """The status, the head, the cookies that it sets, and the body. Answers such as 103 are passed over."""

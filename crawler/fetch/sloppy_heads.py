@@ -12,7 +12,7 @@ MOST_LINES = 5000
 _NAME = rb"[-\w!#$%&'*+.^`|~]+"
 STRICT_HEAD = re.compile(rb"HTTP/1\.[01] \d\d\d [^\r\n\0]*\r\n(?:%s:[^\r\n\0]*\r\n){0,%d}\r\n" % (_NAME, MOST_LINES))
 # Junk may come first. After a word and a space it is no status line, but part of an error message that quotes one.
-STATUS_LINE = re.compile(rb"(?i)(?:\AHTTP|(?<!\S )HTTP/([\d.]{1,5}))[ \t]{1,20}(\d\d\d)(?!\d)")
+STATUS_LINE = re.compile(rb"(?i)(?:\AHTTP|\AICY|(?<!\S )HTTP/([\d.]{1,5}))[ \t]{1,20}(\d\d\d)(?!\d)")
 _FIELD = re.compile(rb"(%s)[ \t]*:(.*)" % _NAME)
 _CREDENTIALS = ("Cookie", "Set-Cookie", "Set-Cookie2", "Authorization", "Proxy-Authorization")
 _HIDDEN = b"X-Redacted-Line: redacted"

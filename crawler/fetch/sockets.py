@@ -4,7 +4,9 @@ import sys
 import time
 from typing import Any
 
-_RESERVED = 96  # the store, WARC files, workers, name look-ups
+from crawler.fetch.look_ups import files_for_look_ups
+
+_RESERVED = 64  # the store, WARC files, workers
 MOST_KEPT = 5000
 
 
@@ -19,7 +21,8 @@ def _file_limit() -> int:
 
 class SocketBudget:
     def __init__(self, concurrency: int) -> None:
-        usable = max(_file_limit() - _RESERVED, 12)
+        limit = _file_limit()
+        usable = max(limit - _RESERVED - files_for_look_ups(limit), 12)
         self.concurrency = min(concurrency, usable // 3)  # each may also hold a spool file
         self._most_kept = min(usable - 2 * self.concurrency, MOST_KEPT)
         self._kept: set[Any] = set()

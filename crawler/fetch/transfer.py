@@ -12,7 +12,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from crawler.content.formats import Format, content_type_of, format_of, media_type_of
+from crawler.content.formats import is_page
 from crawler.fetch import ranges, streams
 from crawler.fetch.incoming import Incoming
 from crawler.model import Blob, Failure, Response, Trouble
@@ -70,6 +70,7 @@ class Transfer:
             self._partial, self._overlap = Partial(), b""
         self._status, self._head, self._received_at = 0, b"", 0.0
         self._fields: dict[str, str] = {}
+        self._start = b""  # of this answer's body
         self._secrets: tuple[str, ...] = ()
         self._span: ranges.Span | None = None  # if this answer goes on where the last one ended
 
@@ -103,27 +104,34 @@ class Transfer:
     async def read(self, body: Incoming, deadline: asyncio.Timeout) -> None:
         if body.at_eof() or self.cut:
             return
-        settings, loop, start, limit = self._settings, asyncio.get_running_loop(), b"", self._limit
-        if limit is None:
-            limit = min(settings.max_file_size, settings.max_page_size) if self._is_page else settings.max_file_size
+        settings, loop = self._settings, asyncio.get_running_loop()
+        if self._limit is None:
             self.cut = Cut.STREAM if streams.says_it_is_live(self._fields) else None
-        is_hopeless = self._limit is None and (self.total or 0) > limit  # then a first piece is enough
         began = loop.time()
         while not (self.cut or body.at_eof()):
             if not body.is_eof():
-                if cut := self._reason_to_stop(loop.time() - began, start):
+                if cut := self._reason_to_stop(loop.time() - began, self._start):
                     self.cut = cut
                     return
                 deadline.reschedule(loop.time() + settings.timeout)
             chunk = await body.readany()
             self._meter.received += len(chunk)
-            start += chunk[: 128 - len(start)]
+            self._start += chunk[: KIB - len(self._start)]
             if self._span:
                 chunk = self._new_part(chunk, self._span)
-            room = limit - self.spool.size
+            limit = self._limit_for(max(self.total or 0, self.spool.size + len(chunk)))
+            is_hopeless = self._limit is None and (self.total or 0) > limit  # then a first piece is enough
+            room = max(limit - self.spool.size, 0)
             self.spool.write(chunk[:room])
             if not self.cut and (len(chunk) > room or is_hopeless):
                 self.cut = Cut.TOO_LARGE
+
+    def _limit_for(self, size: int) -> int:
+        """Only the first bytes tell a page from a file that is labelled as one."""
+        if self._limit is not None:
+            return self._limit
+        for_pages, for_all = self._settings.max_page_size, self._settings.max_file_size
+        return min(for_pages, for_all) if size > for_pages and self._is_page else for_all
 
     def _new_part(self, chunk: bytes, span: ranges.Span) -> bytes:
         repeated, new = chunk[: len(self._overlap)], chunk[len(self._overlap) :]
@@ -192,7 +200,7 @@ class Transfer:
 
     @property
     def _is_page(self) -> bool:
-        return format_of(media_type_of(content_type_of(self._fields)), "") is Format.HTML
+        return not self._span and is_page(self._fields, self._start)
 
     @cached_property
     def _validator(self) -> str | None:

@@ -27,6 +27,7 @@ def check_settings(settings: Settings) -> None:
     Resolver(settings.resolve).close()
     if settings.ca_file:
         trust(settings.ca_file, ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT))
+    Proxies(settings.proxy)
     Cookies(None, settings.cookies)
 
 

@@ -7,6 +7,7 @@ so a worker that has lost a host without knowing it cannot write into another ve
 import contextlib
 import hashlib
 import os
+import re
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -18,6 +19,7 @@ from crawler.units import DAY
 
 STALE = 30 * DAY
 _KEY_LENGTH = 32
+_OURS = re.compile(rf"\.?[0-9a-f]{{{_KEY_LENGTH}}}\.")
 
 
 class PartialNote(msgspec.Struct, frozen=True):
@@ -74,10 +76,7 @@ class PartialFolder:
                     file.unlink()
 
     def _files(self) -> list[Path]:
-        try:
-            return list(self.path.iterdir())
-        except FileNotFoundError:
-            return []
+        return [file for file in self.path.glob("*") if _OURS.match(file.name)]
 
 
 def _read(path: Path) -> PartialNote | None:

@@ -211,3 +211,18 @@ async def test_what_the_site_has_changed_is_not_taken_from_the_export_again(web,
     shop = web.site({"/": page("/a", headers=changes), "/a": page()}, name="shop.test")
     await web.crawl(shop, cookies=export)
     assert shop.hits[-1].headers["cookie"] == "of=new"
+
+
+async def test_an_export_given_once_serves_a_seed_that_a_later_run_first_visits(web, export):
+    first, late = web.site(fan(0), name="shop.test"), web.site(fan(0), name="late.test")
+    await web.crawl(first, late, cookies=export, resolve=["shop.test:127.0.0.1"])  # so late.test is not found
+    export.unlink()
+    await web.resume()
+    assert {hit.headers.get("cookie") for hit in late.hits} == {"of=late.test"}
+    assert "bank.test" not in kept_in(web.job)
+
+
+async def test_bytes_that_are_not_utf_8_go_back_too(web):
+    site = web.site({"/": page("/a", headers={"Set-Cookie": "n=Jos\udce9"}), "/a": page()})
+    await web.crawl(site)
+    assert site.hits[-1].headers["cookie"] == "n=Jos\udce9"

@@ -25,7 +25,7 @@ async def test_a_proxy_that_we_cannot_use_is_refused_before_any_request(web, pro
     with pytest.raises(UsageError, match=f"{variable}.* not the URL of an HTTP proxy") as refusal:
         await web.crawl(site := web.site(fan(0)))
     assert (site.connections, proxy.connections) == (0, 0)
-    assert "s3cr3t" not in str(refusal.value)
+    assert "s3cr3t" not in str(refusal.value) and not web.job.exists()
 
 
 @pytest.mark.parametrize("instead", ["--proxy", "http_proxy https_proxy", "no_proxy"])

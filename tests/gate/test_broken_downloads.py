@@ -94,15 +94,22 @@ async def test_it_goes_on_with(web, options):
         {"headers": {"ETag": '"1"', "Accept-Ranges": "none"}},
         {"headers": {"ETag": '"1"', "Content-Encoding": "gzip"}, "states_length": False},
         {"headers": {"Last-Modified": OLD, "Content-Encoding": "gzip"}},
-        {"headers": {"ETag": '"1"', "Content-Type": "text/html"}},
     ],
-    ids=["no validator", "a weak tag", "a fresh date", "no ranges", "packed on the fly", "packed, by date", "a page"],
+    ids=["no validator", "a weak tag", "a fresh date", "no ranges", "packed on the fly", "packed, by date"],
 )
 async def test_no_range_is_asked_for_with(web, options):
     site = serve(web, file := once_broken(**options))
     await web.crawl(site)
     assert (file.starts, whole_copies(web, site)) == ([0, 0], [DATA])
     assert [each.payload for each in answers(web.job) if "WARC-Truncated" in each.warc] == [DATA[:700_000]]
+
+
+@pytest.mark.parametrize(("data", "is_resumed"), [(b"<p>Words" * 250_000, False), (DATA, True)], ids=["page", "binary"])
+async def test_what_is_labelled_as_a_page_is_resumed_only_if_it_is_none(web, data, is_resumed):
+    site = serve(web, file := once_broken(headers={"ETag": '"1"', "Content-Type": "text/html"}))
+    file.data = data
+    await web.crawl(site)
+    assert (file.starts[1] > 0, whole_copies(web, site)) == (is_resumed, [data])
 
 
 @pytest.mark.parametrize(

@@ -103,3 +103,28 @@ async def test_a_chain_of_stories_is_followed_to_its_end(web):
     site = web.site({path: page(*paths[n + 1 : n + 2], body=f"<p>Story {n}") for n, path in enumerate(paths)})
     await web.crawl(site.url(paths[0]), scope="host")
     assert site.paths == paths
+
+
+async def test_a_forum_with_few_links_and_ever_new_ids_ends(web):
+    def topic(hit):
+        number = int(hit.path.partition("t=")[2][:1] or 0)
+        return page(f"/topic?t={(number + 1) % 3}&sid={token(hit.path)}", body=f"<p>Topic {number}")
+
+    site = web.site({"*": topic})
+    await web.crawl(site, max_pages=50)
+    assert {path[:10] for path in site.paths} == {"/", "/topic?t=0", "/topic?t=1", "/topic?t=2"}
+    assert len(site.paths) <= 8
+
+
+async def test_the_copy_of_a_forum_links_up(web):
+    site = web.site({"*": lambda hit: page(*(f"/t{n}?sid={token(hit.path)}" for n in range(5)))})
+    assert web.run("mirror", site).returncode == 0
+    [front] = (web.job / "site").glob("*/index.html")
+    assert all(f'href="t{n}.html"' in front.read_text() for n in range(5))
+
+
+async def test_a_file_labelled_as_a_page_is_not_held_to_the_page_limit(web):
+    site = web.site({"/": page("/file", "/page"), "/file": Reply(b"%PDF-1.5" + bytes(50_000))})
+    site.routes["/page"] = page(body="x" * 50_000)
+    await web.crawl(site, max_page_size="10kB")
+    assert [web.row(site, path).state for path in ("/file", "/page")] == [State.FETCHED, State.TOO_LARGE]

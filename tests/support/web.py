@@ -106,7 +106,8 @@ class Site:
         first = await reader.readexactly(1)
         if first == b"\x16":  # a TLS handshake on a plain port
             return False
-        request, *lines = (first + await reader.readuntil(b"\r\n\r\n")).decode().strip().split("\r\n")
+        head = first + await reader.readuntil(b"\r\n\r\n")
+        request, *lines = head.decode(errors="surrogateescape").strip().split("\r\n")
         path = request.split(" ")[1]
         headers = {name.lower(): value.strip() for name, _, value in (line.partition(":") for line in lines)}
         hit = Hit(path, headers, self._asked.get(path, 0), self._clock.now().utc)

@@ -12,6 +12,7 @@ from crawler.errors import JobError
 from crawler.export.mirror.copier import Copier, DueFile, Problem, Setup, Written
 from crawler.export.mirror.manifest import Manifest
 from crawler.pool import Child, Pool
+from crawler.store.sqlite.database import sqlite_uri
 from crawler.tasks import LoopThread
 
 _AT_ONCE = 8  # files in one message; a child has two, so that it need not wait for the next
@@ -60,4 +61,4 @@ def _copy_in_child(setup: Setup, file: DueFile) -> Written | None:
 @cache
 def _copier(setup: Setup) -> Copier:
     # The exporting process holds the lock, and changes nothing that a child reads.
-    return Copier(setup, sqlite3.connect(f"{setup.manifest.absolute().as_uri()}?immutable=1", uri=True))
+    return Copier(setup, sqlite3.connect(sqlite_uri(setup.manifest, "immutable=1"), uri=True))

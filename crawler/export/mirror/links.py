@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 from crawler.content.css import Replace
 from crawler.content.links import Base, depends_on_document
+from crawler.content.sessions import without_ids
 from crawler.urls import absolute
 
 _REMEMBERED = 50_000
@@ -17,7 +18,7 @@ _Verdict = tuple[str | None, int]  # the new reference, or None to keep it; the 
 
 def mark_of(url: str) -> int:
     """Stands for a URL in the manifest. Two URLs with one mark cost a needless comparison, no more."""
-    return zlib.crc32(url.encode())
+    return zlib.crc32(without_ids(url).encode())
 
 
 def href_of(path: str) -> str:
@@ -64,7 +65,7 @@ class Linker:
         if url is None:
             # A page on the web cannot reach its reader's files, and its copy must not either.
             return "about:blank" if (absolute(reference, base.url) or "").startswith("file:") else None, 0
-        href = self._href_for(url)
+        href = self._href_for(url) or self._href_for(without_ids(url))  # the crawl may have dropped a session id
         new = _relative(href, folder) if href else url
         return None if new == reference else new, mark_of(url)
 

@@ -15,17 +15,15 @@ from isal import isal_zlib
 from crawler.content.encoding import GZIP_BITS, GZIP_MAGIC
 from crawler.errors import DamagedRecordError
 from crawler.export.losses import DAMAGED, Losses
-from crawler.model import Capture, Mark
+from crawler.model import Capture
 from crawler.scratch import Scratch
 from crawler.store import queries
 from crawler.store.captures import WarcRow
 from crawler.store.catalog import Catalog
-from crawler.store.protocol import Query
 from crawler.units import CHUNK, KIB, MIB
 from crawler.warc.files import place
 from crawler.warc.read import file_chunks
 
-_MARKED = Query(int, f"SELECT id FROM captures WHERE marks & {Mark.DAMAGED} <> 0")
 _STEP = 4 * MIB  # a thread needs the interpreter's lock at each step, and may wait 5 ms for it
 _SPAN = 3 * MIB
 _WIPED = bytes(100)  # half of the shortest record
@@ -108,7 +106,8 @@ class Damage:
 
     def __init__(self, job: Catalog, database: Scratch, losses: Losses) -> None:
         self._job, self._database, self._losses = job, database, losses
-        self.count = database.executemany("INSERT INTO damaged VALUES (?)", zip(_MARKED(job.reader))).rowcount
+        known = zip(queries.damaged_captures(job.reader))
+        self.count = database.executemany("INSERT INTO damaged VALUES (?)", known).rowcount
 
     def examine(self, warc: WarcRow) -> None:
         archive, base = self._job.archive, place(warc.id, 0)
@@ -134,4 +133,4 @@ class Damage:
 
 
 def has_known_damage(job: Catalog) -> bool:
-    return any(True for _ in _MARKED(job.reader))
+    return queries.damaged_captures.first(job.reader) is not None
