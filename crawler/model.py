@@ -118,6 +118,7 @@ class Link(Struct, frozen=True, array_like=True, gc=False):
     via: int | None
     state: State = State.QUEUED
     reason: str | None = None
+    referrer: str | None = None
 
 
 class Seed(Struct, frozen=True, gc=False):
@@ -189,6 +190,18 @@ class Blob(Struct, frozen=True, array_like=True):
             Path(self.file).unlink(missing_ok=True)
 
 
+class Stored(Struct, frozen=True, array_like=True, gc=False):
+    """Where a response is in the WARC files."""
+
+    place: int
+    length: int
+    payload: int  # the place of the record that holds the body
+    digest: str
+    record_id: str
+    marks: int = 0  # and signals, that are known besides those that the record shows
+    signals: str | None = None
+
+
 class Response(Struct, frozen=True, array_like=True):
     """One HTTP exchange, as it was on the wire. Secrets are taken out when it is archived."""
 
@@ -204,6 +217,7 @@ class Response(Struct, frozen=True, array_like=True):
     duration: float
     truncated: str | None = None  # a WARC-Truncated reason
     secrets: tuple[str, ...] = ()  # the names of the user's own headers
+    stored: Stored | None = None  # if it was read back from the job
 
     def header(self, name: str) -> str | None:
         value = self.headers.get(name)
@@ -265,6 +279,12 @@ class Capture(Struct, frozen=True, array_like=True, gc=False):
     def is_renewal(self) -> bool:
         """Whether it is a 304 that confirms an earlier capture."""
         return self.status == 304 and self.payload != self.id
+
+    @property
+    def amends(self) -> bool:
+        """Whether its directives hold for the capture before it: as a 304's do, and `noarchive` in a part of a body."""
+        withheld_part = Mark.TRUNCATED | Mark.WITHHELD
+        return self.is_renewal or (self.status < 300 and self.marks & withheld_part == withheld_part)
 
 
 class Outcome(Struct, frozen=True, array_like=True, gc=False):

@@ -25,6 +25,7 @@ for number in signal.SIGINT, signal.SIGTERM: signal.signal(number, signal.SIG_IG
 from crawler.pool_child import serve; serve()"""
 # glibc would hand each page's tree back to the system, and fault it in again for the next.
 _ALLOCATOR = {"MALLOC_TOP_PAD_": str(2**23), "MALLOC_MMAP_THRESHOLD_": str(2**22)}
+_START_WITHIN = 30  # seconds
 
 log = logging.getLogger(__name__)
 
@@ -47,8 +48,12 @@ class Child(asyncio.SubprocessProtocol, Generic[In, Out]):
             with contextlib.suppress(OSError):
                 channel.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 2 * MIB)
 
-    def ask(self, orders: Sequence[In]) -> "asyncio.Future[list[Out | None]]":
+    def ask(self, orders: Sequence[In], patience: float | None = None) -> "asyncio.Future[list[Out | None]]":
+        """With no reply after `patience` seconds, the child is killed."""
         future = asyncio.get_running_loop().create_future()
+        if patience:
+            watchdog = asyncio.get_running_loop().call_later(patience, self._give_up)
+            future.add_done_callback(lambda _: watchdog.cancel())
         self._asked.append((future, len(orders)))
         self.backlog += len(orders)
         if self.exited.done():
@@ -56,6 +61,10 @@ class Child(asyncio.SubprocessProtocol, Generic[In, Out]):
         elif not self.pipe.is_closing():
             self.pipe.writelines(framed(msgspec.msgpack.encode(orders)))
         return future
+
+    def _give_up(self) -> None:
+        log.warning("A child process does not answer, so its work goes to another.")
+        self.process.close()
 
     def pipe_data_received(self, fd: int, data: Any) -> None:
         if fd == 2:
@@ -100,7 +109,7 @@ class Pool(Generic[In, Out]):
         )
         self._children.append(child)
         child.pipe.writelines(framed(self._setup))
-        await child.ask([])
+        await child.ask([], _START_WITHIN)
         return child
 
     async def close(self) -> None:

@@ -144,7 +144,7 @@ class Settings:
     max_depth: int | None = _option(None, "Scope", _number(0),
         "Follow at most this many links from a seed.")
     sitemaps: bool | None = _option(None, "Scope", SWITCH,
-        "Read the sitemaps that robots.txt names. By default, only when the whole host is in scope.")
+        "Read the sitemaps that robots.txt names or pages link to. By default, only where the scope suits them.")
     requisites: bool = _option(False, "Scope", SWITCH,
         "Fetch the images, styles and scripts that pages need. mirror and archive turn this on.")
     follow_rel_nofollow: bool = _option(False, "Scope", SWITCH,
@@ -161,7 +161,7 @@ class Settings:
     max_pages_per_host: int | None = _option(None, "Limits", _number(1),
         "Skip a host's other pages after this many in a pass.")
     min_free: int = _option(200 * 10**6, "Limits", SIZE,
-        "Stop when the job's disk has less than this free.")
+        "Stop a run or a view before its disk has less than this free.")
     max_file_size: int = _option(10 * 10**9, "Limits", SIZE,
         "Cut off a download at this size.")
     max_page_size: int = _option(32 * 10**6, "Limits", SIZE,
@@ -175,16 +175,16 @@ class Settings:
     timeout: float = _option(30.0, "Limits", TIMEOUT,
         "Give up a request after this much silence, or after twice as long below 1 kB a second.")
     max_fetch_time: float = _option(3.0 * HOUR, "Limits", TIMEOUT,
-        "Cut off one download after this long.")
+        "Cut off one request after this long. A download that can be resumed then goes on.")
 
     header: tuple[str, ...] = _option((), "Network", HEADER,
         "Send this header to one origin. Its value is never stored.", saved=False, secret=True)
     header_origin: str | None = _option(None, "Network", ORIGIN,
         "The origin that gets --header. By default the seeds' own, if they have just one.", secret=True)
     cookies: str | None = _option(None, "Network", FILE,
-        "Add the cookies in this cookies.txt file to the job's.", saved=False)
+        "Add the cookies in this cookies.txt file, for the hosts that the job visits.", saved=False)
     proxy: str | None = _option(None, "Network", PROXY,
-        "An HTTP proxy. By default, the one in http_proxy or https_proxy.", secret=True)
+        "An HTTP proxy. By default, the one in http_proxy, https_proxy or all_proxy.", secret=True)
     resolve: tuple[str, ...] = _option((), "Network", RESOLVE,
         "Connect to this address for this name.")
     ca_file: str | None = _option(None, "Network", FILE,

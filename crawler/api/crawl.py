@@ -1,7 +1,6 @@
 """Run a crawl from Python."""
 
 import asyncio
-import logging
 import os
 from collections.abc import AsyncIterator, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -10,7 +9,7 @@ from typing import Any, Self
 
 from msgspec.structs import replace
 
-from crawler.api.job import Job
+from crawler.api.job import Job, log
 from crawler.clock import Clock
 from crawler.errors import JobError, UsageError
 from crawler.export.formats import ExportOptions, export
@@ -26,8 +25,6 @@ from crawler.run.runner import Runner
 from crawler.store import meta
 from crawler.store.catalog import catalog_of
 from crawler.store.folder import JobFolder
-
-_log: Say = logging.getLogger("crawler").info
 
 
 class Crawl:
@@ -47,7 +44,7 @@ class Crawl:
         view: str | None = None,
         config: str | Path | None = None,
         choose_link: LinkChooser | None = None,
-        on_message: Say = _log,
+        on_message: Say = log,
         **settings: Any,
     ) -> None:
         if view not in (None, "mirror", "wacz"):
@@ -81,7 +78,7 @@ class Crawl:
         intent: Intent,
         config: str | Path | None = None,
         choose_link: LinkChooser | None = None,
-        on_message: Say = _log,
+        on_message: Say = log,
         **settings: Any,
     ) -> Self:
         crawl, values = cls.__new__(cls), layered_values(config, settings)[0]
@@ -172,4 +169,5 @@ class Crawl:
             if not summary.wants_views or self._command.intent is Intent.JOIN:
                 return summary
             views = meta.read(job.reader, "views", [])
-            return replace(summary, views=[export(job, view, ExportOptions()) for view in views])
+            written = [export(job, view, ExportOptions()) for view in views]
+            return replace(summary, views=written, has_damage=bool(job.archive.noted_damage()))

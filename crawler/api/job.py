@@ -1,5 +1,6 @@
 """Look at a job, finished or running. Each view is imported when it is asked for."""
 
+import logging
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
@@ -10,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from crawler.errors import UsageError
 from crawler.export.formats import ExportOptions, export
-from crawler.model import Exported
+from crawler.model import Exported, Say
 from crawler.reports.changes import Change, changes_of
 from crawler.reports.progress import Progress, progress_of
 from crawler.reports.status import Status, status_of
@@ -24,8 +25,10 @@ if TYPE_CHECKING:
     from crawler.reports.audit import Audit, Receipt
     from crawler.reports.broken import BrokenLink
     from crawler.reports.why import Explanation
+    from crawler.run.repair import Repaired
 
 Moment = str | date | datetime | float  # UTC, unless it names a zone. A day counts to its end.
+log: Say = logging.getLogger("crawler").info
 
 
 class Job:
@@ -34,6 +37,13 @@ class Job:
         self._folder = path if isinstance(path, JobFolder) else JobFolder(path, store)
         self.path = self._folder.path
         self._folder.require()
+
+    @staticmethod
+    async def repair(path: str | Path, store: str | None = None, on_message: Say = log) -> "Repaired":
+        """Rebuild a lost or damaged database, or accept that missing WARC files are gone. It uses no network."""
+        from crawler.run.repair import repair
+
+        return await repair(JobFolder(path, store), on_message)
 
     def __repr__(self) -> str:
         return f"Job({str(self.path)!r})"
@@ -70,6 +80,7 @@ class Job:
         from crawler.reports.why import Explainer
 
         with self.catalog() as job:
+            job.is_hasty = True
             return Explainer(job).explain(url)
 
     def broken_links(self) -> list["BrokenLink"]:

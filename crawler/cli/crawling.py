@@ -15,7 +15,7 @@ from crawler.cli.display import JsonReport, TextReport
 from crawler.cli.output import say, show
 from crawler.cli.parser import settings_in
 from crawler.cli.tuning import allow_many_sockets
-from crawler.cli.wording import resume_command
+from crawler.cli.wording import doubt_lines, resume_command
 from crawler.errors import UsageError
 from crawler.inputs.plan import make_plan
 from crawler.units import show_duration
@@ -77,8 +77,11 @@ def _run(prepare: Callable[..., Crawl], arguments: Namespace) -> int:
             report.message(message)
     if job.summary is None:
         report.message(f"Stopped. To go on, repeat the command or run: {resume_command(job.path)}")
-    elif status or not arguments.quiet:
+    elif status or job.summary.has_damage or not arguments.quiet:
         report.summary(job.summary, status)
+    elif any(each.is_new for each in job.summary.doubted_urls):
+        for line in doubt_lines(job.summary):
+            report.message(line)
     return status
 
 

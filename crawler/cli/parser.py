@@ -112,7 +112,7 @@ def _add_views(commands: Commands) -> None:
     export.add_argument("--to", metavar="PATH", help="Tables go to standard output by default, the rest into the job.")
     export.add_argument("--text", metavar="auto|main|full|SELECTOR", help="Which of a page's text to export.")
     export.add_argument("--as-of", metavar="DATE", help="Use no capture later than this ISO date or time, in UTC.")
-    export.add_settings(["title", "operator", "prune", "include_withheld"])
+    export.add_settings(["title", "operator", "prune", "include_withheld", "min_free"])
 
     def add(handler: str, help: str, example: str = "") -> Parser:
         name = handler.partition(":")[2]
@@ -126,6 +126,8 @@ def _add_views(commands: Commands) -> None:
     add("views:changes", "List the URLs that are new, changed or gone in the latest pass")
     audit = add("audit:audit", "Check from the WARC files that every request was polite", "--host example.org")
     audit.add_argument("--host", help="Give the receipt of this host only.")
+    repair = add("repair:repair", "Rebuild a lost or damaged database, or accept that WARC files are gone")
+    repair.add_settings(["store"])
     serve = add("serve:serve", "Show a job on a live, read-only web page", "--port 8080")
     serve.add_argument("--port", type=int, help="By default 8765, or a free port if that is taken.")
     serve.add_argument("--bind", metavar="ADDRESS", default="127.0.0.1", help="Default: 127.0.0.1.")

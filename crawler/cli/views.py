@@ -12,6 +12,7 @@ from crawler.cli.parser import settings_in
 from crawler.cli.wording import export_lines, resume_command
 from crawler.reports.changes import changes_of
 from crawler.store.catalog import Catalog
+from crawler.units import show_count
 
 _ENDS = 10  # steps that are shown at each end of a long route
 
@@ -58,17 +59,19 @@ def _show_changes(job: Catalog) -> None:
     so_far = "" if job.current_pass.finished_at else ", so far"
     tally = ", ".join(f"{counts[kind]:,} {kind}" for kind in ("new", "changed", "gone"))
     say(f"Pass {job.current_pass.number}{so_far}: {tally}.")
-    if job.doubted:
+    if job.verdict.origins:
         say(
             "Sites whose pages mostly failed or look alike are left out. "
             f"If the change is real, run: {resume_command(job.folder.path)} --accept-pass"
         )
+    if doubted := sum(doubt.is_worth_naming for doubt in job.verdict.doubts.values()):
+        say(f"Left out: {show_count(doubted, 'URL')} whose answer is in doubt. `crawler why` tells more.")
 
 
 def _show_changes_as_json(job: Catalog) -> None:
     """One object, whose list is written as it is read: it may be a million long."""
-    latest = job.current_pass
-    head = {"pass_number": latest.number, "is_finished": bool(latest.finished_at), "is_in_doubt": bool(job.doubted)}
+    latest, is_in_doubt = job.current_pass, bool(job.verdict.origins)
+    head = {"pass_number": latest.number, "is_finished": bool(latest.finished_at), "is_in_doubt": is_in_doubt}
     print(json.dumps(head).removesuffix("}"), end=', "changes": [')
     for number, each in enumerate(changes_of(job)):
         print(", " if number else "", json.dumps(asdict(each)), sep="", end="")

@@ -36,7 +36,7 @@ _MARKS = {
     "withheld": "asked not to be archived or so used, and are withheld from views",
     "needs-script": "look empty without JavaScript, which this crawler does not run",
 }
-_FEW_PAGES = 3
+_FEW_PAGES, _MOST_NAMED = 3, 20
 
 
 def resume_command(job: Path) -> str:
@@ -101,6 +101,18 @@ def summary_lines(summary: Summary) -> Iterator[str]:
     yield from _advice(summary)
 
 
+def doubt_lines(summary: Summary) -> Iterator[str]:
+    if not (doubted := summary.doubted_urls):
+        return
+    yield f"The last good copy was kept for {show_count(len(doubted), 'URL')}, where the new answer is in doubt."
+    new = [each for each in doubted if each.is_new]
+    yield from (f"  {each.url[:200]}: {each.reason}" for each in new[:_MOST_NAMED])
+    if len(new) > _MOST_NAMED:
+        yield f"  and {len(new) - _MOST_NAMED:,} more, which the csv and jsonl exports flag as doubted"
+    accept = f"{resume_command(summary.job)} --accept-pass"
+    yield f"An answer is believed after three passes and seven days. If the change is real, run: {accept}"
+
+
 def _advice(summary: Summary) -> Iterator[str]:
     progress, resume = summary.progress, resume_command(summary.job)
     keep = f"If the change is real, run: {resume} --accept-pass"
@@ -109,6 +121,10 @@ def _advice(summary: Summary) -> Iterator[str]:
     elif summary.doubted_origins:
         sites = ", ".join(summary.doubted_origins)
         yield f"Most pages of {sites} failed or look alike, so their older copies were kept. {keep}"
+    yield from doubt_lines(summary)
+    if summary.same_page:
+        url, count = summary.same_page
+        yield f"{count:,} pages have one and the same content, such as {url[:200]}. It may be a challenge or an error."
     match summary.ending:
         case Ending.DONE if not progress.captured:
             yield "No seed could be fetched." + (f" To try again, run: {resume}" if progress.queued else "")

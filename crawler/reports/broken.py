@@ -1,12 +1,14 @@
 """Dead links, with every page that holds them. The job keeps one referrer only, so pages are read again."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from crawler.content.formats import Format, format_of
 from crawler.content.reading import Reading, Recipe
+from crawler.errors import DamagedRecordError
 from crawler.model import Capture, Role, State
 from crawler.store import queries
 from crawler.store.catalog import Catalog
@@ -27,16 +29,17 @@ def broken_links(job: Catalog) -> list[BrokenLink]:
     dead |= {link.url: link for link in _dead_redirects(job, dead)}
     for row, capture, _ in job.items() if dead else ():
         if capture and not capture.location and row.gone is None:
-            for url in dead.keys() & _links_in(job, capture, row.role, recipe):
-                dead[url].pages.append(row.url)
+            with suppress(DamagedRecordError):
+                for url in dead.keys() & _links_in(job, capture, row.role, recipe):
+                    dead[url].pages.append(row.url)
     # The end of a redirect is named with its start, and needs no entry of its own unless it is linked.
     ends = {link.redirects_to for link in dead.values()}
     return [link for url, link in sorted(dead.items()) if link.pages or url not in ends]
 
 
 def _dead_redirects(job: Catalog, dead: dict[str, BrokenLink]) -> Iterator[BrokenLink]:
-    with final_urls(job) as final_url:
-        for row, _ in job.redirects():
+    with final_urls(job, believed=False) as final_url:
+        for row, _ in job.redirects(believed=False):
             end = final_url(row.url) if row.state is State.REDIRECTED else row.url
             if end is None:
                 yield BrokenLink(row.url, row.state, "its redirects never end", None, [])

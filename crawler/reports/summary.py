@@ -5,6 +5,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from crawler.model import Ending, Exported, State
+from crawler.reports.doubts import DoubtedUrl, doubted_urls, same_page
 from crawler.reports.progress import Progress, progress_of
 from crawler.store import meta, queries
 from crawler.store.catalog import Catalog
@@ -23,7 +24,10 @@ class Summary(Struct, frozen=True):
     out_of_scope: int  # links seen in this run
     out_of_scope_example: str | None
     examples: dict[State, tuple[str, str | None]]  # a URL and its reason
+    doubted_urls: list[DoubtedUrl]  # single ones that keep their last good copy
+    same_page: tuple[str, int] | None  # in a first pass, one of many pages with one payload, and their number
     views: list[Exported] = []
+    has_damage: bool = False  # a view has met a damaged record, which the next run makes good
 
     @property
     def exit_status(self) -> int:
@@ -49,9 +53,11 @@ def summary_of(job: Catalog, ending: Ending) -> Summary:
         ending=ending,
         progress=progress,
         has_captures=queries.any_content.first(reader) is not None,
-        is_bad_pass=any(job.doubted.values()),
-        doubted_origins=[origin for origin, whole_pass in job.doubted.items() if not whole_pass][:10],
+        is_bad_pass=any(job.verdict.origins.values()),
+        doubted_origins=[origin for origin, whole_pass in job.verdict.origins.items() if not whole_pass][:10],
         out_of_scope=out_of_scope,
         out_of_scope_example=example,
         examples={state: (url, reason) for state, url, reason in queries.early_reasons(reader, _FEW)},
+        doubted_urls=doubted_urls(job, progress.run.session),
+        same_page=same_page(job, progress),
     )

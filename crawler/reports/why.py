@@ -9,9 +9,11 @@ from msgspec import Struct
 
 from crawler.content.formats import Format, format_of
 from crawler.content.scope import DomainSeeds, Scope
+from crawler.content.sessions import without_ids
 from crawler.content.traps import MAX_URL_LENGTH, without_session_id
 from crawler.errors import UsageError
 from crawler.model import Capture, Mark, Role, State
+from crawler.reports.doubts import SUSPICIONS
 from crawler.reports.hosts import host_status, turn_at
 from crawler.robots import AgentRules
 from crawler.robots.cache import RulesCache
@@ -46,6 +48,7 @@ _MARKS = {
     Mark.NOINDEX: "The page says noindex, so it is left out of text exports and page lists.",
     Mark.WITHHELD: "The page asks not to be archived or so used. Views leave it out, and new copies go to withheld/.",
     Mark.NEEDS_SCRIPT: "The page looks empty without JavaScript, which this crawler does not run.",
+    Mark.DAMAGED: "The record of that capture is damaged or lost, so views lack it until it is fetched again.",
 }
 MOST_SEARCHED = 100_000
 
@@ -81,7 +84,7 @@ class Explainer:
             if item and (item.row.state is not State.NO_HTTPS or len(spellings) == 1):
                 return self._of_item(item)
         for url in spellings:
-            if (plain := without_session_id(url)) != url and (item := self._job.item(plain)):
+            if (plain := without_ids(without_session_id(url))) != url and (item := self._job.item(plain)):
                 return self._of_item(item, "Session ids are stripped from links, so the job knows it without its own.")
         return self._of_unknown(spellings[0])
 
@@ -96,7 +99,9 @@ class Explainer:
             notes += (f"Its last try failed: {reason}.",) if reason else ()
         if row.state not in (State.DISALLOWED, State.OPTED_OUT):
             notes += tuple(_robots_notes(row.url, rules))
-        if answer and not self._job.believes(answer):
+        if answer and (doubt := self._job.verdict.doubts.get(answer.id)):
+            notes += (f"Views keep its last good copy, as {SUSPICIONS[doubt.suspicion]}.",)
+        elif answer and self._job.verdict.doubts_site_of(answer):
             notes += ("Most pages of its site failed or look alike in this pass, so views go by the pass before.",)
         signals = list(good.signal_lines) if good else []
         return Explanation(

@@ -12,7 +12,9 @@ from msgspec.structs import replace
 
 from crawler.content import traps
 from crawler.content.reading import Contents
+from crawler.content.referrer import referrer_for
 from crawler.content.scope import DomainSeeds, Scope, prefix_of, redirect_is_seed
+from crawler.content.sessions import SessionTwins
 from crawler.lru import Lru
 from crawler.model import Link, Mark, Request, Role, Seed, State
 from crawler.settings import Settings
@@ -40,6 +42,8 @@ class _Offer(Struct, frozen=True, gc=False):
     hops: int = 0
     source: Request | None = None
     refusal: Refusal | None = None
+    referrer: str | None = None  # the document that needs these requisites
+    referrer_policy: str = ""
 
 
 class Admission:
@@ -52,6 +56,7 @@ class Admission:
         self.choose = choose
         self._offers: list[_Offer] = []
         self._new_seeds: list[str] = []
+        self._twins = SessionTwins()
         self._sitemaps: dict[str, tuple[str, ...]] = {}  # by the origin whose robots.txt names them
         # For each kind of route, the least depth at which a URL has been offered.
         self._offered: dict[tuple[int, Refusal | None], Lru[str, int]] = defaultdict(partial(Lru, 50_000, _weight))
@@ -72,6 +77,8 @@ class Admission:
 
     def follow(self, request: Request, contents: Contents, *, sets_cookie: bool = False, is_echo: bool = False) -> None:
         """Offer whatever a response leads to."""
+        if contents.fingerprint and self._twins.add(request.url, contents.fingerprint):
+            contents.drop_ids()
         if contents.location:
             self._follow_redirect(request, contents.location, sets_cookie)
         echo, depth = _ECHO if is_echo else None, request.depth
@@ -81,7 +88,8 @@ class Admission:
             refusal = refusal or (None if self._settings.follow_rel_nofollow else _REL_NOFOLLOW)
             self._offer(_Offer(contents.nofollow_links, Role.PAGE, depth + 1, 0, request, refusal))
         hops = 0 if request.role & Role.PAGE else request.hops + 1
-        self._offer(_Offer(contents.requisites, Role.REQUISITE, depth, hops, request, echo))
+        needed_by = request.url, contents.referrer_policy
+        self._offer(_Offer(contents.requisites, Role.REQUISITE, depth, hops, request, echo, *needed_by))
         if contents.entries or contents.sitemaps:
             self._follow_sitemap(request, contents)
 
@@ -91,15 +99,16 @@ class Admission:
             role = role & ~Role.SEED | Role.NAMED
         elif role & Role.SEED and request.hops < traps.MAX_HOPS:
             self._new_seeds.append(target)
-        self._offers.append(_Offer([target], role, request.depth, request.hops + 1, request))
+        self._offers.append(_Offer([target], role, request.depth, request.hops + 1, request, None, request.referrer))
 
     def _follow_sitemap(self, request: Request, contents: Contents) -> None:
         named = Role.NAMED if request.role & (Role.SEED | Role.NAMED) else 0
         self._offer(_Offer(contents.sitemaps, Role.SITEMAP | named, 1, request.hops + 1, request))
         domain = domain_of(host_of(request.url))
+        depth = request.depth + 1 if request.role & Role.PAGE else 1  # a linked sitemap is no short cut
         for url in contents.entries:
             is_named = named and domain_of(host_of(url)) == domain
-            self._offer(_Offer([url], Role.PAGE | (named if is_named else 0), 1, 0, request))
+            self._offer(_Offer([url], Role.PAGE | (named if is_named else 0), depth, 0, request))
 
     def _offer(self, offer: _Offer) -> None:
         """A program's chooser may want from one page what it drops from another, so it sees each link each time."""
@@ -197,7 +206,9 @@ class Admission:
         log.debug("link %s: %s", url, refusal[1] if refusal else "in scope")
         if not refusal:
             seeds.hosts.add(host)
-        return Link(url, origin, offer.role, offer.depth, offer.hops, rank, via, *(refusal or ()))
+        referrer = offer.referrer and referrer_for(url, offer.referrer, offer.referrer_policy)
+        state, reason = refusal or (State.QUEUED, None)
+        return Link(url, origin, offer.role, offer.depth, offer.hops, rank, via, state, reason, referrer)
 
     def _refusal(self, url: str, host: str, offer: _Offer, seeds: DomainSeeds, year: int) -> Refusal | None:
         settings = self._settings
@@ -228,4 +239,5 @@ def _best_of(first: Link, second: Link) -> Link:
     if first.state is not State.QUEUED or second.state is not State.QUEUED:
         return second if second.state is State.QUEUED else first
     best = second if second.depth < first.depth else first
-    return replace(best, role=first.role | second.role, rank=min(first.rank, second.rank))
+    referrer = first.referrer or second.referrer
+    return replace(best, role=first.role | second.role, rank=min(first.rank, second.rank), referrer=referrer)

@@ -12,7 +12,7 @@ import time
 from crawler.model import Now
 from crawler.run.parts import Parts
 from crawler.run.recorder import Batch
-from crawler.store import captures, passes, urls
+from crawler.store import passes, urls
 from crawler.tasks import Tasks
 from crawler.urls import origin_of
 
@@ -99,6 +99,9 @@ class Committer:
                 await frontier.plant_seeds()
             if synced:
                 await self._add_rows(synced, now)
+            if synced or parts.job.run.bytes != parts.downloads.meter.received:
+                parts.job.run.bytes = parts.downloads.meter.received
+                await passes.save_run(self._store, parts.job.run)
             queued_again = await frontier.add_links(synced.cookie_targets if synced else [], now)
             sealed = await recorder.seal() if self._should_seal(synced) else None
             # Along a chain of pages there is a cycle for each, and none of them changes the outlook.
@@ -128,13 +131,11 @@ class Committer:
         return is_last or is_awaited or recorder.lag > SYNC_EVERY
 
     async def _add_rows(self, batch: Batch, now: Now) -> None:
-        parts, store = self._parts, self._store
+        parts = self._parts
         await parts.recorder.wait()
         parts.gate.cookies.save()
-        await captures.add(store, batch.captures, batch.renewed, batch.files)
-        await urls.finish(store, batch.outcomes, batch.rereads, depth_matters=parts.frontier.depth_matters)
+        await parts.recorder.save(batch, depth_matters=parts.frontier.depth_matters)
         await parts.claims.save_robots(batch, now)
-        await passes.save_run(store, parts.job.run)
         self._rereading -= len(batch.rereads)
 
     async def _find_more_work(self, now: Now) -> None:
@@ -154,5 +155,6 @@ class Committer:
             await parts.feed.add(parts.job, batch.pages)
         parts.recorder.committed()
         parts.frontier.committed(batch.of_urls)
+        parts.downloads.committed(batch.of_urls)
         for result in batch.robots:
             parts.admission.offer_sitemaps(parts.hosts.robots_saved(result))

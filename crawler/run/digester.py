@@ -5,6 +5,7 @@ import logging
 import time
 from collections import deque
 from collections.abc import Awaitable
+from contextlib import suppress
 from functools import partial
 
 from msgspec.structs import replace
@@ -21,7 +22,8 @@ BACKLOG = 48  # orders that one child is given at a time
 LONG_LINE = 64  # orders that may wait for a child before this process does its share
 IN_A_ROW = 12  # orders in one message or one round here, since switching between kinds of work cools the CPU's caches
 LOAD = 0.015  # seconds of digesting within half a second that make children worth their start-up
-HEAVY_TIMEOUT = 300
+PATIENCE = 30  # seconds, after which a child is taken to be frozen
+_ATTEMPTS_APART = [(Effort.WHOLE, PATIENCE), (Effort.WHOLE, 10 * PATIENCE), (Effort.IN_PIECES, 10 * PATIENCE)]
 
 log = logging.getLogger(__name__)
 
@@ -47,7 +49,7 @@ class Digester:
         self.size += 1
         if order.response.body.size > HEAVY:  # hashing and packing release the interpreter lock, so a thread does
             self._tasks.start(self._await([(result, order)], asyncio.to_thread(lambda: [self._try(order)])))
-        elif order.is_stored and not order.response.body.size:  # a 304 is less work than handing it over
+        elif order.is_renewal:  # it is less work than handing it over
             self._take(result, order, self._try(order))
         else:
             self._line.append((result, order))
@@ -77,7 +79,7 @@ class Digester:
             if not (count := min(len(self._line), IN_A_ROW, BACKLOG - child.backlog)):
                 return
             batch = [self._line.popleft() for _ in range(count)]
-            self._tasks.start(self._await(batch, child.ask([order for _, order in batch])))
+            self._tasks.start(self._await(batch, child.ask([order for _, order in batch], PATIENCE)))
 
     def _do_own_share(self) -> None:
         """Answers come in waves. Digesting a whole wave here would stall the loop, and so starve the children."""
@@ -116,21 +118,19 @@ class Digester:
         if isinstance(reply, str):
             raise JobError(reply)
         if reply is None:
-            self._tasks.start(self._await([(result, order)], self._digest_apart(replace(order, effort=Effort.WHOLE))))
+            self._tasks.start(self._await([(result, order)], self._digest_apart(order)))
         else:
             self._done.append((result, reply))
 
     async def _digest_apart(self, order: Order) -> list[Digested]:
-        """One at a time, in a process whose death costs only this page's links."""
+        """One at a time, in a process whose death costs only another attempt."""
         async with self._turn_apart:
-            log.debug("url %s: read in a process of its own", order.response.url)
-            if self._apart is None or self._apart.exited.done():
-                self._apart = await self._pool.add_child()
-            try:
-                if (replies := await asyncio.wait_for(self._apart.ask([order]), HEAVY_TIMEOUT))[0]:
-                    return replies
-            except TimeoutError:
-                await self._apart.stop()
-        if isinstance(unread := await asyncio.to_thread(self._digest, replace(order, role=0)), Digest):
-            unread.contents.note = "its links could not be read: parsing failed, or took too much time or memory"
-        return [unread]
+            for effort, patience in _ATTEMPTS_APART:
+                log.debug("url %s: read in a process of its own", order.response.url)
+                with suppress(OSError):  # there is no room for a process
+                    if self._apart is None or self._apart.exited.done():
+                        self._apart = await self._pool.add_child()
+                    if (replies := await self._apart.ask([replace(order, effort=effort)], patience))[0]:
+                        return replies
+        unread = await asyncio.to_thread(self._digest, replace(order, role=0))
+        return [replace(unread, is_unread=True) if isinstance(unread, Digest) else unread]

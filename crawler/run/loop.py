@@ -1,5 +1,6 @@
 """One run of a crawl: take in what comes back, start what is due, and know when to end."""
 
+import asyncio
 import math
 import time
 
@@ -10,7 +11,8 @@ from crawler.run.committer import Committer
 from crawler.run.limits import Limits
 from crawler.run.parts import Parts
 from crawler.run.recorder import REMEMBERED_PAYLOADS
-from crawler.store import captures, meta, passes
+from crawler.store import captures, doubts, facts, meta, passes, seeds
+from crawler.store.catalog import verdict_of
 from crawler.units import DAY, MINUTE
 
 GRACE = 2.0  # seconds that requests get to end when a run stops
@@ -31,6 +33,7 @@ class Run:
     async def crawl(self) -> Ending:
         try:
             await self._recall_earlier_runs()
+            await self._keep_users_cookies()
             ending = await self._loop()
             await self._let_requests_end()
         finally:
@@ -67,6 +70,7 @@ class Run:
     async def _let_requests_end(self) -> None:
         """The URLs of those that take longer stay queued."""
         parts, deadline = self.parts, time.monotonic() + GRACE
+        parts.downloads.meter.allowed = 0  # those that can be resumed stop at once, and so leave a record
         while (parts.digester.size or not parts.gate.is_idle) and time.monotonic() < deadline:
             await nap(min(deadline - time.monotonic(), self._committer.start_if_due()), parts.wake_up)
             self._take_results()
@@ -79,17 +83,28 @@ class Run:
         for capture in recent:
             parts.pipeline.echoes.add(capture.url, capture.digest)
 
+    async def _keep_users_cookies(self) -> None:
+        """Those of every host that the job knows, since a later run or another worker has no --cookies."""
+        cookies = self.parts.gate.cookies
+        known = await seeds.in_domains(self.parts.job.store, cookies.offered_domains)
+        cookies.expect({host for _, host, _, _ in known})
+        cookies.save()
+
     async def _sign_off(self, ending: Ending) -> None:
         parts, now = self.parts, self.parts.clock.now()
         store, run, admission = parts.job.store, parts.job.run, parts.admission
-        parts.gate.cookies.save()
+        await self._keep_users_cookies()
         async with store.transaction():
             await parts.claims.give_back_all(now)
-            run.ended_at, run.ending = now.utc, ending
+            run.ended_at, run.ending, run.bytes = now.utc, ending, parts.downloads.meter.received
             await passes.save_run(store, run)
             await store.close_dead_runs(now.utc, also=run.id)
             is_hopeless = ending is Ending.WAITING and self._limits.next_due(now) > now.mono + LONGEST_PASS_WAIT
-            doubted = await passes.settle(store, run.pass_number, now.utc, ran_dry=ending is Ending.DONE or is_hopeless)
+            await passes.settle(store, run.pass_number, now.utc, ran_dry=ending is Ending.DONE or is_hopeless)
             await meta.put(store, "out_of_scope", [admission.out_of_scope, admission.out_of_scope_example])
+            await facts.save(parts.job.folder, store, facts.read(parts.job.folder))
+        verdict = await asyncio.to_thread(verdict_of, parts.job.folder)
+        async with store.transaction():
+            await doubts.save(store, verdict, run.session)
         if parts.feed:
-            parts.feed.doubted = doubted
+            parts.feed.verdict = verdict

@@ -1,5 +1,6 @@
 """Open a job for a run: mend it, take in seeds and settings, and decide which pass this is."""
 
+import asyncio
 import shutil
 from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager, nullcontext
@@ -16,11 +17,13 @@ from crawler.gate import check_settings
 from crawler.inputs.credentials import bind_credentials
 from crawler.model import Credentials, Ending, Say, Seed, State
 from crawler.settings import Settings
-from crawler.store import hosts, meta, passes, seeds, urls
+from crawler.store import doubts, facts, hosts, meta, passes, recovery, seeds, urls
+from crawler.store.archive import archive_of
+from crawler.store.catalog import verdict_of
 from crawler.store.folder import JobFolder
+from crawler.store.migration import migrate
 from crawler.store.passes import RunRow
 from crawler.store.protocol import Store
-from crawler.store.recovery import mend_warcs
 from crawler.urls import origin_of
 
 # A change in any of these may let in URLs that were left out before.
@@ -85,13 +88,17 @@ async def open_job(command: Command, clock: Clock, say: Say, lost: OpenJob | Non
     try:
         async with store.transaction():
             await store.cluster.pause_others()
+            (await archive_of(store, folder.path)).require_files()
+            await migrate(folder, store)
+        async with store.transaction():
+            await store.cluster.pause_others()
             values = folder.saved_values() | dict(command.values)
             settings = Settings.layered(values)
             check_settings(settings)
             clock.set_by(await store.cluster.shared_time())
             await store.close_dead_runs(clock.now().utc, lost.run.id if lost else None)
             if lost or command.intent is Intent.JOIN:
-                await mend_warcs(folder, store, say, tails_only=True)
+                await recovery.mend_tails(folder, store, say)
                 credentials = lost.credentials if lost else await _credentials(store, command, settings, {})
                 number = last.number if (last := await passes.last_pass(store)) else 1
             else:
@@ -99,6 +106,8 @@ async def open_job(command: Command, clock: Clock, say: Say, lost: OpenJob | Non
                 folder.save_values(values)
             run = await passes.begin_run(store, number, clock.now().utc, lost.run.session if lost else None)
             logged_in = bool(credentials or settings.cookies or await meta.get(store, "cookies"))
+        if command.intent is not Intent.JOIN and not lost:
+            recovery.forget_notes(folder)
         job = OpenJob(folder, store, settings, run, credentials, logged_in)
         job.spool.mkdir(parents=True, exist_ok=True)
         try:
@@ -118,13 +127,17 @@ async def _lead(store: Store, command: Command, settings: Settings, clock: Clock
         await meta.put(store, "cookies", True)
     if command.view:
         await meta.put(store, "views", sorted({command.view, *await meta.get(store, "views", [])}))
-    lost_captures = await mend_warcs(command.folder, store, say, tails_only=False)
+    await recovery.mend_tails(command.folder, store, say)
+    has_losses = await recovery.give_up_lost(command.folder, store, say)
     is_wider = await _reconsider(store, settings, has_new_seeds)
     now = clock.now().utc
-    number = await _choose_pass(store, command.intent, now, say, has_gaps=is_wider or lost_captures)
+    number = await _choose_pass(store, command, now, say, is_wider=is_wider, has_losses=has_losses)
     if settings.accept_pass:
         await passes.accept(store, number)
     await hosts.revive(store, now, every_host=is_wider)
+    await facts.save(command.folder, store, facts.read(command.folder))
+    if command.intent is Intent.REPEAT or not command.folder.seeds.exists():
+        await facts.save_seeds(command.folder, store)
     return credentials, number
 
 
@@ -182,18 +195,23 @@ async def _reconsider(store: Store, settings: Settings, has_new_seeds: bool) -> 
     return True
 
 
-async def _choose_pass(store: Store, intent: Intent, now: float, say: Say, *, has_gaps: bool) -> int:
-    if (last := await passes.last_pass(store)) is None:
+async def _choose_pass(
+    store: Store, command: Command, now: float, say: Say, *, is_wider: bool, has_losses: bool
+) -> int:
+    intent, last = command.intent, await passes.last_pass(store)
+    if last is None:
         return await passes.begin_pass(store, 1, now)
     if last.finished_at is None and intent is Intent.UPDATE and (await passes.last_end(store))[1] == Ending.WAITING:
         say(f"Starting pass {last.number + 1}. Hosts that were waiting go on where they were.")
-        return await passes.begin_pass(store, last.number + 1, now)
-    if last.finished_at is None:
+    elif last.finished_at is None:
         say(f"Going on with pass {last.number}, which is not finished.")
-    elif intent is Intent.UPDATE or (intent is Intent.REPEAT and not has_gaps):
+        return last.number
+    elif intent is Intent.UPDATE or (intent is Intent.REPEAT and not is_wider):
         say(f"Pass {last.number} is finished. Starting pass {last.number + 1}, to see what has changed.")
-        return await passes.begin_pass(store, last.number + 1, now)
-    elif has_gaps:
-        say(f"Fetching what pass {last.number} lacks under the present seeds and settings.")
-        await passes.reopen(store, last.number)
-    return last.number
+    else:
+        if is_wider or has_losses:
+            say(f"Fetching what pass {last.number} lacks under the present seeds and settings.")
+            await passes.reopen(store, last.number)
+        return last.number
+    await doubts.close_pass(store, await asyncio.to_thread(verdict_of, command.folder))
+    return await passes.begin_pass(store, last.number + 1, now)

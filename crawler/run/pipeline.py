@@ -7,16 +7,17 @@ from msgspec.structs import replace
 
 from crawler.content import sitemaps
 from crawler.content.traps import Echoes
+from crawler.errors import DamagedRecordError
 from crawler.gate.hosts import Hosts
-from crawler.gate.results import Fetched, Refused, Result, UrlResult, once_read
-from crawler.model import Blob, Capture, Request, State
+from crawler.gate.results import Failed, Fetched, Refused, Result, UrlResult, once_read
+from crawler.model import Blob, Capture, Mark, Request, Response, State
 from crawler.run.admission import Admission
 from crawler.run.digest import Digest, Order
 from crawler.run.digester import Digester
 from crawler.run.opening import OpenJob
 from crawler.run.recorder import Recorder, Reread
 from crawler.store import standing
-from crawler.store.archive import archive_of
+from crawler.store.archive import Archive, archive_of
 
 log = logging.getLogger(__name__)
 
@@ -31,34 +32,47 @@ class Pipeline:
         if response is None:
             return self._record(result, None)
         run.responses += 1
-        run.bytes += response.body.size
         if isinstance(result, UrlResult) and result.state not in (State.QUEUED, State.REDIRECTED):
             run.pages += result.request.is_page
-        if isinstance(result, Fetched):
-            return self._digester.add(result, Order(response, result.request.role, result.state is State.UNCHANGED))
-        return self._digester.add(result, Order(response, role=0))
+        if not isinstance(result, UrlResult):
+            return self._digester.add(result, Order(response, role=0))
+        # Of an answer that is not final, only the directives will count.
+        order = Order(response, result.request.role, result.state is State.UNCHANGED, result.request.digest)
+        return self._digester.add(result, order)
 
     async def reread(self, found: list[tuple[Request, Capture]]) -> None:
-        job, archive = self._job, await archive_of(self._job.store, self._job.folder.path)
-        limit = max(job.settings.max_page_size, sitemaps.SIZE_LIMIT)  # no more of a body is ever read
-        responses = await asyncio.to_thread(lambda: [archive.response(each, job.spool, limit) for _, each in found])
+        archive = await archive_of(self._job.store, self._job.folder.path)
+        responses = await asyncio.to_thread(lambda: [self._read_back(archive, capture) for _, capture in found])
         for (request, capture), response in zip(found, responses, strict=True):
             result = Reread(request, standing.state_told_by(capture), "read again", response, capture=capture)
-            self._digester.add(result, Order(response, request.role, is_stored=True))
+            if response:
+                self._digester.add(result, Order(response, request.role))
+            else:
+                self._record(result, None)
+
+    def _read_back(self, archive: Archive, capture: Capture) -> Response | None:
+        limit = max(self._job.settings.max_page_size, sitemaps.SIZE_LIMIT)  # no more of a body is ever read
+        try:
+            return archive.response(capture, self._job.spool, limit)
+        except DamagedRecordError:  # the next run fetches it again
+            return None
 
     def advance(self, *, is_quiet: bool) -> None:
         """Pass on whatever has been read. `is_quiet` says that no request is in flight."""
         for result, digest in self._digester.collect(is_quiet=is_quiet):
             if isinstance(result, Reread):
-                self._admit(result, digest, result.capture.digest)
+                self._admit(result, digest)
+            elif isinstance(result, Fetched) and digest.is_unread:
+                digest.contents.marks |= Mark.WITHHELD  # for all that we know, it asks for that
+                result = Failed(result.request, State.FAILED, "every attempt to parse it failed", result.response)
             elif isinstance(result, Fetched):
-                result = once_read(result, digest.contents)
-                self._admit(result, digest, digest.digest)
+                self._admit(result := once_read(result, digest.contents), digest)
             self._record(result, digest)
 
-    def _admit(self, result: UrlResult, digest: Digest, payload: str) -> None:
-        is_echo = result.state is State.FETCHED and self.echoes.add(result.request.url, payload)
-        self._admission.follow(result.request, digest.contents, sets_cookie=result.sets_cookie, is_echo=is_echo)
+    def _admit(self, result: UrlResult, digest: Digest) -> None:
+        is_echo = result.state is State.FETCHED and self.echoes.add(result.request.url, digest.digest)
+        if not digest.contents.is_damaged:  # its last link may be cut in two
+            self._admission.follow(result.request, digest.contents, sets_cookie=result.sets_cookie, is_echo=is_echo)
 
     def _record(self, result: Result, digest: Digest | None) -> None:
         if response := result.response:  # the body is in its record now, and need not wait in memory for the commit

@@ -14,13 +14,15 @@ from crawler.clock import Clock
 from crawler.content.reading import Contents
 from crawler.gate.results import Fetched, Result, RobotsRead, UrlResult
 from crawler.lru import Lru
-from crawler.model import Blob, Capture, Mark, Outcome, Response, Role, State
+from crawler.model import Blob, Capture, Mark, Outcome, Response, Role, State, Stored
 from crawler.run.digest import Digest
 from crawler.run.opening import OpenJob
+from crawler.run.outcomes import capture_of, in_force, outcome_of, renewed
 from crawler.settings import Settings
-from crawler.store import captures
+from crawler.store import captures, doubts, urls
+from crawler.store.doubts import Likeness
 from crawler.store.folder import WARC_FOLDER, WITHHELD_FOLDER
-from crawler.store.standing import gone_after, with_directives
+from crawler.store.standing import with_directives
 from crawler.version import VERSION
 from crawler.warc.files import WarcFile, flush
 from crawler.warc.write import revisit_record, warcinfo_record
@@ -44,6 +46,7 @@ class Batch(Struct):
     rereads: list[Outcome] = []
     outcomes: list[Outcome] = []
     captures: list[Capture] = []
+    likenesses: list[Likeness] = []
     renewed: list[Capture] = []  # with new validators
     pages: list[tuple[Capture, Outcome]] = []  # good ones, with their directives
     cookie_targets: list[str] = []  # of redirects on routes that have set a cookie
@@ -97,18 +100,18 @@ class Recorder:
         batch, self.open = self.open, None
         assert batch is not None
         self._sealed.append(batch)
-        ids = [each.request.capture for each, _ in batch.results if isinstance(each, Fetched) and each.request.capture]
-        before = await self._with_originals(await captures.by_id(self._job.store, ids))
+        ids = [each.request.capture for each, digest in batch.results if digest and isinstance(each, UrlResult)]
+        before = await self._with_originals(await captures.by_id(self._job.store, filter(None, ids)))
         for result, digest in batch.results:
             if isinstance(result, Reread):  # it has its record, but a new purpose may withhold it
                 marks = with_directives(result.capture, None, self._job.settings.purpose).marks
-                batch.rereads.append(_outcome(result, result.state, capture=result.capture.id, marks=marks))
+                batch.rereads.append(
+                    replace(outcome_of(result, None, None, None), capture=result.capture.id, marks=marks)
+                )
                 continue
-            earlier, answer = before.get(result.request.capture or 0) if isinstance(result, Fetched) else None, None
+            earlier, answer = before.get(result.request.capture or 0) if isinstance(result, UrlResult) else None, None
             if digest:
-                original = self._original_for(result, digest, earlier and before[earlier.payload])
-                file = await self._file(batch, _is_withheld(original or digest.contents))
-                batch.captures.append(answer := self._append(file, result, digest, original))
+                answer = await self._capture(batch, result, digest, earlier and before[earlier.payload])
             if isinstance(result, UrlResult):
                 self._conclude(batch, result, answer, earlier)
             elif isinstance(result, RobotsRead):
@@ -128,6 +131,13 @@ class Recorder:
         self._sealed.popleft()
         self._writing = None
 
+    async def save(self, batch: Batch, *, depth_matters: bool) -> None:
+        """Add the rows of a batch that is synced."""
+        store = self._job.store
+        await captures.add(store, batch.captures, batch.renewed, batch.files)
+        await doubts.add_likenesses(store, batch.likenesses)
+        await urls.finish(store, batch.outcomes, batch.rereads, depth_matters=depth_matters)
+
     async def _with_originals(self, known: dict[int, Capture]) -> dict[int, Capture]:
         return known | await captures.by_id(self._job.store, {each.payload for each in known.values()} - known.keys())
 
@@ -140,67 +150,47 @@ class Recorder:
             return last
         if result.state is not State.FETCHED or result.response.status != 200 or not result.response.body.size:
             return None
-        original = last if last and last.digest == digest.digest else self._originals.get(digest.digest)
+        is_same = last and last.digest == digest.digest and not last.marks & Mark.DAMAGED
+        original = last if is_same else self._originals.get(digest.digest)
         return original if original and _is_withheld(original) == _is_withheld(digest.contents) else None
 
-    def _append(self, file: WarcFile, result: Result, digest: Digest, original: Capture | None) -> Capture:
-        contents, record, response = digest.contents, digest.response_record, result.response
+    async def _capture(self, batch: Batch, result: Result, digest: Digest, last: Capture | None) -> Capture:
+        response = result.response
         assert response is not None
-        if original:
-            record.discard()
-            revisit = revisit_record(response, digest.record_id, original)
-            record = Blob(len(revisit), revisit)
-        file.add(Blob(len(digest.request_record), digest.request_record))
-        place = file.add(record)
-        of_url = result if isinstance(result, UrlResult) else None
-        state, signals = (of_url.state, of_url.signals) if of_url else (None, ())
-        has_validators = state in (State.FETCHED, State.UNCHANGED)
-        capture = Capture(
-            id=place,
-            length=record.size,
-            payload=original.id if original else place,
-            url_id=of_url.request.id if of_url else None,
-            url=response.url,
-            pass_number=self._job.run.pass_number,
-            at=round(response.sent_at, 5),
-            status=response.status,
-            good=state in (State.FETCHED, State.REDIRECTED),
-            media_type=contents.media_type,
-            size=response.body.size,
-            digest=original.digest if original else digest.digest,
-            record_id=digest.record_id,
-            etag=_validator(response, "etag") if has_validators else None,
-            last_modified=_validator(response, "last-modified") if has_validators else None,
-            location=contents.location,
-            title=contents.title,
-            marks=contents.marks | (original.marks & Mark.WITHHELD if original else 0),
-            signals="\n".join([*signals, *contents.signals])[:4000].replace("\0", "") or None,
+        stored = response.stored or await self._append(
+            batch, response, digest, self._original_for(result, digest, last)
         )
-        if capture.good and capture.status == 200 and original is None:
+        capture = capture_of(result, response, digest.contents, stored, self._job.run.pass_number)
+        batch.captures.append(capture)
+        if capture.good and capture.status == 200 and capture.payload == capture.id:
             self._originals.put(capture.digest, replace(capture, **_NO_DETAILS))
+        if capture.good and not capture.location and last and last.digest != capture.digest:
+            batch.likenesses.append(Likeness(capture.id, digest.contents.likeness or capture.digest))
         return capture
 
+    async def _append(self, batch: Batch, response: Response, digest: Digest, original: Capture | None) -> Stored:
+        file, record = await self._file(batch, _is_withheld(original or digest.contents)), digest.response_record
+        file.add(Blob(len(digest.request_record), digest.request_record))
+        if original is None:
+            return Stored(place := file.add(record), record.size, place, digest.digest, digest.record_id)
+        record.discard()
+        revisit = revisit_record(response, digest.record_id, original)
+        place = file.add(Blob(len(revisit), revisit))
+        return Stored(
+            place, len(revisit), original.id, original.digest, digest.record_id, original.marks & Mark.WITHHELD
+        )
+
     def _conclude(self, batch: Batch, result: UrlResult, answer: Capture | None, earlier: Capture | None) -> None:
-        request, state, purpose, current = result.request, result.state, self._job.settings.purpose, None
-        if answer and answer.good:
-            current = with_directives(answer, None, purpose)
-            if state is State.FETCHED and earlier and earlier.digest == answer.digest:
-                state = State.UNCHANGED
-        elif answer and earlier and answer.is_renewal:
-            current = with_directives(earlier, answer, purpose)
-            etag, last_modified = answer.etag or earlier.etag, answer.last_modified or earlier.last_modified
-            if (etag, last_modified) != (earlier.etag, earlier.last_modified):
-                batch.renewed.append(replace(earlier, etag=etag, last_modified=last_modified))
-        outcome = _outcome(result, state, gone=request.gone)
-        if answer:
-            gone = gone_after(answer, request.gone, was_captured=request.capture is not None)
-            good, marks = answer.id if answer.good else None, current.marks if current else None
-            outcome = replace(outcome, latest=answer.id, capture=good, marks=marks, gone=gone)
+        current, role = in_force(answer, earlier, self._job.settings.purpose), result.request.role
         batch.of_urls.append(result)
-        batch.outcomes.append(outcome)
-        if current and current.location and (request.role & Role.COOKIE or result.sets_cookie):
+        batch.outcomes.append(outcome := outcome_of(result, answer, earlier, current.marks if current else None))
+        if answer and earlier and answer.is_renewal and (with_new_validators := renewed(earlier, answer)):
+            batch.renewed.append(with_new_validators)
+        if current is None or result.state not in (State.FETCHED, State.UNCHANGED, State.REDIRECTED):
+            return
+        if current.location and (role & Role.COOKIE or result.sets_cookie):
             batch.cookie_targets.append(current.location)
-        elif current and not current.location and request.role & Role.PAGE:
+        elif not current.location and role & Role.PAGE:
             batch.pages.append((current, outcome))
 
     async def _file(self, batch: Batch, withheld: bool) -> WarcFile:
@@ -211,28 +201,18 @@ class Recorder:
             folder = WITHHELD_FOLDER if withheld else WARC_FOLDER
             row = await captures.add_warc(job.store, job.run.id, f"{folder}/{{:05}}-{stamp}.warc.gz")
             file = self._files[withheld] = WarcFile(row.id, job.folder.path / row.path)
-            info = warcinfo_record(file.path.name, _warcinfo(job.settings), now)
+            info = warcinfo_record(file.path.name, _warcinfo(job.settings, job.run.pass_number), now)
             file.add(Blob(len(info), info))
         if file not in batch.files:
             batch.files.append(file)
         return file
 
 
-def _outcome(result: UrlResult, state: State, **changes: int | None) -> Outcome:
-    request = result.request
-    return Outcome(request.id, state, result.reason, request.tries, request.role, request.depth, **changes)
-
-
 def _is_withheld(answer: Capture | Contents) -> bool:
     return bool(answer.marks & Mark.WITHHELD)
 
 
-def _validator(response: Response, name: str) -> str | None:
-    value = response.header(name)
-    return value if value and len(value) < 500 and value.isprintable() else None
-
-
-def _warcinfo(settings: Settings) -> dict[str, str]:
+def _warcinfo(settings: Settings, pass_number: int) -> dict[str, str]:
     fields = {
         "software": f"polite-crawler/{VERSION}",
         "format": "WARC File Format 1.1",
@@ -241,6 +221,7 @@ def _warcinfo(settings: Settings) -> dict[str, str]:
         "operator": settings.operator,
         "robots": "obey",
         "http-header-user-agent": settings.agent_header,
+        "crawler-pass": str(pass_number),
         "crawler-delay": f"{settings.delay:g}",
         "crawler-per-host": str(settings.per_host),
         "crawler-purpose": settings.purpose,

@@ -15,7 +15,7 @@ from crawler.run.loop import Run
 from crawler.run.opening import Command, Intent, OpenJob, open_job
 from crawler.run.parts import Parts
 from crawler.store import queries
-from crawler.store.recovery import mend_warcs
+from crawler.store.recovery import mend_tails
 from crawler.units import MINUTE
 
 JOIN_WAIT = MINUTE  # for a worker that starts before its job is created
@@ -106,5 +106,5 @@ class Runner:
         if job.folder.store_file.exists():  # a worker that died during this run may have left half a record
             async with job.folder.in_transaction() as store:
                 await store.cluster.pause_others()
-                await mend_warcs(job.folder, store, self._say, tails_only=True)
+                await mend_tails(job.folder, store, self._say)
         return ending

@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from crawler.errors import DamagedRecordError, JobError
-from crawler.model import Capture, Response
+from crawler.model import Capture, Response, Stored
 from crawler.store.captures import ALL_WARCS, WarcRow
 from crawler.store.protocol import Store
 from crawler.warc.blobs import Spool
@@ -58,14 +58,22 @@ class Archive:
         while body.size <= limit and (chunk := next(record.payload, None)):
             body.write(chunk)
         head, address = (record.head, record.headers), record.fields.get("warc-ip-address")
-        return Response(capture.url, capture.status, b"", *head, body.finish(), address, capture.at, 0, 0)
+        stored = Stored(capture.id, capture.length, capture.payload, capture.digest, capture.record_id)
+        times = capture.at, 0, 0
+        return Response(capture.url, capture.status, b"", *head, body.finish(), address, *times, stored=stored)
+
+    def payload(self, capture_id: int) -> Iterator[bytes]:
+        return self._record(capture_id, None).payload
 
     def is_whole(self, capture_id: int) -> bool:
         """Reads the capture's own record to its end."""
         with suppress(DamagedRecordError):
-            deque(self._record(capture_id, None).payload, maxlen=0)
+            deque(self.payload(capture_id), maxlen=0)
             return True
         return False
+
+    def noted_damage(self) -> set[int]:
+        return {int(note.name) for note in (self._folder / DAMAGE_FOLDER).glob("*") if note.name.isdecimal()}
 
     def _record(self, capture_id: int, length: int | None) -> Record:
         number, offset = file_and_offset(capture_id)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from crawler.model import Capture
+from crawler.model import Capture, Mark
 from crawler.store.protocol import AMONG, Store, columns, ids
 from crawler.warc.files import WarcFile
 
@@ -26,6 +26,10 @@ async def add_warc(store: Store, run: int, path_pattern: str) -> WarcRow:
     return row
 
 
+async def adopt_warc(store: Store, run: int, path: str, length: int) -> None:
+    await store.execute("INSERT INTO warcs (run, path, length) VALUES ($1, $2, $3)", run, path, length)
+
+
 async def add(store: Store, captures: list[Capture], renewed: list[Capture], files: list[WarcFile]) -> None:
     """`renewed` are earlier captures, with the validators that a 304 has brought."""
     await store.execute(f"INSERT INTO captures ({columns(Capture)}) SELECT * FROM batch", batch=captures)
@@ -43,5 +47,6 @@ async def by_id(store: Store, capture_ids: Iterable[int]) -> dict[int, Capture]:
 async def recent(store: Store, limit: int) -> list[Capture]:
     """The newest whole bodies, the oldest first."""
     newest = "(SELECT * FROM captures ORDER BY id DESC LIMIT $1) AS newest"
-    found = await store.fetch(Capture, f"SELECT {columns(Capture)} FROM {newest} WHERE good AND status = 200", limit)
+    whole = f"good AND status = 200 AND marks & {Mark.DAMAGED} = 0"
+    found = await store.fetch(Capture, f"SELECT {columns(Capture)} FROM {newest} WHERE {whole}", limit)
     return sorted(found, key=lambda capture: capture.id)

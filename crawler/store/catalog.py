@@ -13,8 +13,9 @@ from msgspec.structs import replace
 
 from crawler.model import Capture, Mark, State
 from crawler.settings import Settings
-from crawler.store import bad_pass, queries, standing
+from crawler.store import doubts, meta, queries, standing
 from crawler.store.archive import Archive
+from crawler.store.doubts import PassVerdict
 from crawler.store.folder import JobFolder
 from crawler.store.passes import Pass
 from crawler.store.protocol import Query, Reader, columns
@@ -54,15 +55,18 @@ _HISTORY_WITH_WISHES = Query(
         SELECT url FROM captures WHERE marks & {Mark.WITHHELD} <> 0 OR ($1 AND signals IS NOT NULL))
     ORDER BY url, at""",
 )
-_EARLIER_304S = """SELECT urls.id, max(captures.id) FROM captures JOIN urls ON urls.id = captures.url_id
+_PART = Mark.TRUNCATED | Mark.WITHHELD
+_AMENDS = f"({{0}}.status = 304 OR {{0}}.status < 300 AND {{0}}.marks & {_PART} = {_PART})".format
+_EARLIER_AMENDMENTS = f"""SELECT urls.id, max(captures.id) FROM captures JOIN urls ON urls.id = captures.url_id
     LEFT JOIN captures AS answer ON answer.id = urls.latest
-    WHERE captures.status = 304 AND COALESCE(answer.status, 0) <> 304 GROUP BY urls.id"""
+    WHERE {_AMENDS("captures")} AND NOT COALESCE({_AMENDS("answer")}, FALSE) GROUP BY urls.id"""
 
 
 class Catalog:
     def __init__(self, folder: JobFolder, reader: Reader, settings: Settings, as_of: float | None) -> None:
         self.folder, self.reader, self.settings = folder, reader, settings
         self.as_of = as_of  # UTC; later captures are ignored
+        self.is_hasty = False  # then, while a crawl runs, the verdict of the run before will do
 
     @cached_property
     def archive(self) -> Archive:
@@ -73,9 +77,17 @@ class Catalog:
         return next(queries.last_pass(self.reader))
 
     @cached_property
-    def doubted(self) -> dict[str, bool]:
-        """The origins whose answers in this pass are not believed, and whether that is as the whole pass is bad."""
-        return bad_pass.doubted_origins(self.reader)
+    def verdict(self) -> PassVerdict:
+        """Each run saves one as it ends. To work it out anew takes a look at the whole job."""
+        number, basis = self.current_pass.number, doubts.basis_of(self.reader)
+        saved = doubts.saved_verdict(self.reader, number)
+        if number == 1 or (saved and saved.basis == basis) or (self.is_hasty and self.folder.is_running()):
+            return (saved or PassVerdict(number, {}, {}, basis))._replace(basis=basis)
+        from crawler.store.belief import Judge  # it brings in the HTML parser
+
+        return Judge(
+            self.reader, self.archive, self.current_pass, has_history=meta.read(self.reader, "format") > 1
+        ).verdict()
 
     def withholds(self, capture: Capture) -> bool:
         return standing.is_withheld(capture, self.settings)
@@ -94,11 +106,13 @@ class Catalog:
         """Every known URL, in the order found. With `as_of`, those that had answered by then."""
         return self._present("TRUE ORDER BY urls.id") if self.as_of is None else self._past(self.as_of)
 
-    def redirects(self) -> Iterator[tuple[UrlRow, str]]:
-        """The URLs whose capture is a redirect, each with its target."""
+    def redirects(self, *, believed: bool = True) -> Iterator[tuple[UrlRow, str]]:
+        """The URLs whose capture, or else whose last answer, is a redirect, each with its target."""
         likely = "captures.location IS NOT NULL OR urls.previous <> urls.capture AND $1"
-        items = self._present(likely, bool(self.doubted)) if self.as_of is None else self.items()
-        return ((row, capture.location) for row, capture, _ in items if capture and capture.location)
+        has_doubts = bool(self.verdict.origins or self.verdict.doubts)
+        for row, capture, answer in self._present(likely, has_doubts) if self.as_of is None else self.items():
+            if (shown := capture if believed else answer) and shown.location:
+                yield row, shown.location
 
     def item(self, url: str) -> Item | None:
         return next(self._present("urls.url = $1", url), None)
@@ -114,8 +128,13 @@ class Catalog:
 
     def differences(self) -> Iterator[tuple[str, str | None, bool, bool]]:
         """The believed changes of this pass: each URL, where it now leads, and whether it is gone, and new."""
-        found = queries.differences(self.reader, self.current_pass.number)
-        return (each for each in found if origin_of(each[0]) not in self.doubted)
+        verdict = self.verdict
+        for url, location, is_gone, is_new, capture in queries.differences(self.reader, verdict.pass_number):
+            doubt = verdict.doubts.get(capture)
+            if doubt and doubt.is_gone and doubt.since_pass == verdict.pass_number:
+                yield url, None, True, False
+            elif not doubt and origin_of(url) not in verdict.origins:
+                yield url, location, is_gone, is_new
 
     def histories(self) -> Iterator[tuple[str, list[Capture]]]:
         """Each URL that was asked for, robots.txt included, with its believed answers, good or not."""
@@ -136,41 +155,47 @@ class Catalog:
                 yield url
 
     def _by_url(self, answers: Iterable[Capture], until: float) -> Iterator[tuple[str, list[Capture]]]:
-        believed = (each for each in answers if each.at <= until and self.believes(each))
+        believed = self._believed(each for each in answers if each.at <= until)
         return ((url, list(group)) for url, group in groupby(believed, attrgetter("url")))
 
-    def believes(self, answer: Capture) -> bool:
-        """No login wall can answer with a 304, and the guard does not judge robots.txt."""
-        is_exempt = answer.pass_number != self.current_pass.number or answer.is_renewal or answer.url_id is None
-        return is_exempt or not self.doubted or origin_of(answer.url) not in self.doubted
+    def _believed(self, answers: Iterable[Capture]) -> Iterator[Capture]:
+        """Those of a site in doubt are left out, and one that is doubted by itself is no longer good."""
+        return (self.verdict.applied_to(each) for each in answers if not self.verdict.doubts_site_of(each))
 
     def _present(self, condition: str, *parameters: Any) -> Iterator[Item]:
         for values in self.reader.rows(f"{_PRESENT} WHERE {condition}", *parameters):
             row, capture = convert(values[:_FIRST], UrlRow, strict=False), _capture(values[_FIRST:_SECOND])
             answer = _capture(values[_SECOND:]) or capture
-            if capture and capture.id != row.previous and not self.believes(capture):
-                capture = self.capture(row.previous)
-            if row.gone == self.current_pass.number and origin_of(row.url) in self.doubted:
+            if capture and answer and capture.id != row.previous and not self.verdict.believes(capture):
+                if (doubt := self.verdict.doubts.get(capture.id)) and doubt.is_gone:
+                    row = replace(row, gone=doubt.since_pass)
+                capture, answer = self.capture(row.previous), self.verdict.applied_to(answer)
+            if row.gone == self.current_pass.number and origin_of(row.url) in self.verdict.origins:
                 row = replace(row, gone=None)
             if capture:
-                capture = standing.with_directives(capture, self._renewal(row, capture, answer), self.settings.purpose)
+                capture = standing.with_directives(
+                    capture, self._amendment(row, capture, answer), self.settings.purpose
+                )
             yield Item(row, capture, answer)
 
-    def _renewal(self, row: UrlRow, capture: Capture, answer: Capture | None) -> Capture | None:
-        """The last 304 that confirmed a capture. Only where a failure has followed it is it searched for."""
-        if row.latest != capture.id and not (answer and answer.is_renewal):
-            answer = self.capture(self._earlier_304s.get(row.id))
-        return answer if answer and answer.is_renewal and answer.id > capture.id else None
+    def _amendment(self, row: UrlRow, capture: Capture, answer: Capture | None) -> Capture | None:
+        """The last answer that amends a capture. Only where a failure has followed it is it searched for."""
+        if row.latest != capture.id and not (answer and answer.amends):
+            answer = self.capture(self._earlier_amendments.get(row.id))
+        return (
+            answer
+            if answer and answer.amends and (answer.pass_number, answer.at) > (capture.pass_number, capture.at)
+            else None
+        )
 
     @cached_property
-    def _earlier_304s(self) -> dict[int, int]:
-        return dict(self.reader.rows(_EARLIER_304S))
+    def _earlier_amendments(self) -> dict[int, int]:
+        return dict(self.reader.rows(_EARLIER_AMENDMENTS))
 
     def _past(self, as_of: float) -> Iterator[Item]:
         withheld_today = set(self._turned_withheld())
         for values, rows in groupby(self.reader.rows(_PAST, as_of), lambda each: each[:_FIRST]):
-            answers = [answer for each in rows if (answer := _capture(each[_FIRST:])) and self.believes(answer)]
-            if answers:
+            if answers := list(self._believed(convert(each[_FIRST:], Capture, strict=False) for each in rows)):
                 row, capture = convert(values, UrlRow, strict=False), standing.last_good(answers, self.settings.purpose)
                 if capture and row.url in withheld_today:
                     capture = replace(capture, marks=capture.marks | Mark.WITHHELD)
@@ -195,3 +220,9 @@ def catalog_of(folder: JobFolder, as_of: float | None = None, **overrides: Any) 
     """`overrides` are checked settings, which beat the job's own."""
     with folder.reading() as reader:
         yield Catalog(folder, reader, Settings.layered(folder.saved_values(), overrides), as_of)
+
+
+def verdict_of(folder: JobFolder) -> PassVerdict:
+    """On what is committed. It blocks."""
+    with catalog_of(folder) as job:
+        return job.verdict

@@ -17,12 +17,13 @@ from crawler.settings import OPTIONS
 from crawler.store import meta
 from crawler.store.protocol import Reader, Store
 from crawler.store.schema import FORMAT
-from crawler.store.sqlite.database import SqliteDatabase, job_errors
+from crawler.store.sqlite.database import SqliteDatabase, job_errors, sqlite_uri
 
 if TYPE_CHECKING:
     from crawler.store.postgres.database import PostgresDatabase
 
 WARC_FOLDER, WITHHELD_FOLDER = "warc", "withheld"
+_SIGNS_OF_DAMAGE = (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
 class JobFolder:
@@ -32,6 +33,8 @@ class JobFolder:
         self.database = self.path / "crawl.db"
         self.store_file = self.path / "store.json"
         self.settings_file = self.path / "job.toml"
+        self.facts = self.path / "job-facts.json"
+        self.seeds = self.path / "job-seeds.jsonl"
         self.cookies = self.path / "cookies"
         self.torn = self.path / "torn"
         self.partial = self.path / "partial"
@@ -58,9 +61,9 @@ class JobFolder:
         if not self._state.has_tables():
             return False
         with closing(self._state.reader()) as reader:
-            if (found := meta.read(reader, "format")) != FORMAT:
+            if (found := meta.read(reader, "format")) not in range(1, FORMAT + 1):
                 raise JobError(
-                    f"{self.path} has job format {found}, and this version reads only {FORMAT}. "
+                    f"{self.path} has job format {found}, and this version reads only up to {FORMAT}. "
                     "Upgrade polite-crawler to open it."
                 )
             return any(reader.rows("SELECT 1 FROM passes"))
@@ -69,7 +72,7 @@ class JobFolder:
         if self.exists():
             return
         if (self.path / WARC_FOLDER).is_dir():
-            raise JobError(f"{self._state} is missing or empty. Restore it, or crawl into a new folder.")
+            raise JobError(f"{self._state} is missing or empty. Restore it, or rebuild it with `crawler repair`.")
         if self.path.parts[:1] in (("http:",), ("https:",)):
             raise UsageError("Here a job's folder is expected, not a URL. It is the --out of the crawl.")
         if (self.path.parent / self.settings_file.name).exists():
@@ -81,9 +84,8 @@ class JobFolder:
         """Make the folder. If the user's input is then refused, nothing is left behind."""
         ours = [self.path / WARC_FOLDER, self.path / WITHHELD_FOLDER, self.site, self.wacz, self.cookies]
         if in_the_way := next((path for path in ours if path.exists()), None):
-            raise UsageError(
-                f"{in_the_way} is in the way, and {self._state} is missing or empty. Choose another --out."
-            )
+            advice = "Choose another --out, or if this was a job, rebuild that with `crawler repair`."
+            raise UsageError(f"{in_the_way} is in the way, and {self._state} is missing or empty. {advice}")
         if self.path.is_file():
             raise UsageError(f"{self.path} is a file. --out takes a folder.")
         is_new = not self.path.exists()
@@ -115,12 +117,54 @@ class JobFolder:
 
     def is_running(self) -> bool:
         try:
-            with closing(sqlite3.connect(f"{self._lock.absolute().as_uri()}?mode=ro", timeout=0, uri=True)) as lock:
+            with closing(sqlite3.connect(sqlite_uri(self._lock, "mode=ro"), timeout=0, uri=True)) as lock:
                 lock.execute("SELECT * FROM sqlite_master")
         except sqlite3.OperationalError as error:
             if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
                 return True
+        return self.has_workers()
+
+    def has_workers(self) -> bool:
+        """Whether any process is at work that does not hold the lock."""
         return self._state.has_workers()
+
+    def is_sound(self) -> bool:
+        """Whether the database is there and undamaged. With SQLite, that takes reading all of it."""
+        try:
+            if not self.exists() or not isinstance(self._state, SqliteDatabase):
+                return self.exists()
+            with self.reading() as reader:
+                return list(reader.rows("PRAGMA integrity_check(1)")) == [("ok",)]
+        except JobError as error:
+            if getattr(error.__cause__, "sqlite_errorcode", 0) & 0xFF not in _SIGNS_OF_DAMAGE:
+                raise
+            return False
+
+    @asynccontextmanager
+    async def replacing_database(self) -> AsyncIterator["JobFolder"]:
+        """The same folder with a new, empty database, which takes the old one's place only if all goes well."""
+        state = self._state
+        draft = JobFolder(self.path, None if isinstance(state, SqliteDatabase) else state.url)
+        draft.database, draft.store_file = self.path / ".rebuilt.db", self.path / ".rebuilt.json"
+        await draft._discard_database()
+        yield draft
+        if not isinstance(state, SqliteDatabase):
+            draft.store_file.replace(self.store_file)
+            return
+        for old in self._database_files():
+            self.torn.mkdir(exist_ok=True)
+            old.replace(self.torn / old.name)
+        draft.database.replace(self.database)
+
+    async def _discard_database(self) -> None:
+        if not isinstance(self._state, SqliteDatabase) and self.store_file.exists():
+            await self._state.drop()
+        for path in [self.store_file, *self._database_files()]:
+            path.unlink(missing_ok=True)
+
+    def _database_files(self) -> list[Path]:
+        """The log comes first, as SQLite would apply one that is left behind to the next database."""
+        return [path for end in ("-wal", "-shm", "-journal", "") if (path := Path(f"{self.database}{end}")).exists()]
 
     async def open_store(self) -> Store:
         """Creates the tables if they are not there."""

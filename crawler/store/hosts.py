@@ -141,3 +141,16 @@ async def keep_only_requisites(store: Store, requisite_rank: int) -> None:
         AND NOT EXISTS (SELECT 1 FROM origins WHERE redirect_host = hosts.host)""",
         requisite_rank,
     )
+
+
+async def rest(store: Store) -> None:
+    """No host has anything to do, as at the end of a pass."""
+    await store.execute("UPDATE hosts SET due_at = NULL")
+
+
+async def restart_clocks(store: Store, now: float, pauses: dict[str, float]) -> None:
+    """When the last requests ended is not known, so every host waits a full gap."""
+    await store.execute("UPDATE hosts SET last_end = $1", now)
+    paused = [HostRecord(host, paused_until=until) for host, until in pauses.items() if until > now]
+    sql = "UPDATE hosts SET paused_until = batch.paused_until FROM batch WHERE hosts.host = batch.host"
+    await store.execute(sql, batch=paused)

@@ -3,9 +3,7 @@
 from msgspec import Struct
 
 from crawler.model import LINK_REFUSALS
-from crawler.store import meta
-from crawler.store.bad_pass import find_doubted
-from crawler.store.protocol import AMONG, Store, columns, names
+from crawler.store.protocol import Store, columns
 from crawler.store.seeds import UNPLANTED
 from crawler.store.urls import BACK_OF_QUEUE, listed
 
@@ -41,16 +39,10 @@ async def last_pass(store: Store) -> Pass | None:
 
 
 async def begin_pass(store: Store, number: int, now: float) -> int:
-    """Queue every known URL again, with what the last pass left as the state to fall back on.
+    """Queue every known URL again, with what the last pass left, once closed, as the state to fall back on.
 
     Origins that are still waiting for a turn go on where they were.
     """
-    doubted, of_doubted = names(await find_doubted(store)), f"SELECT id FROM urls WHERE origin {AMONG}"
-    for undo in [
-        f"UPDATE captures SET good = FALSE WHERE pass_number = $1 AND url_id IN ({of_doubted})",
-        f"UPDATE urls SET capture = previous, gone = NULLIF(gone, $1) WHERE origin {AMONG}",
-    ]:
-        await store.execute(undo, number - 1, batch=doubted)
     await store.execute(f"UPDATE urls SET previous = capture WHERE origin IN ({_AT_WORK}) AND capture IS NOT NULL")
     await store.execute(
         f"""UPDATE urls SET previous = capture,
@@ -67,11 +59,8 @@ async def reopen(store: Store, number: int) -> None:
     await store.execute("UPDATE passes SET finished_at = NULL WHERE number = $1", number)
 
 
-async def settle(store: Store, number: int, now: float, *, ran_dry: bool) -> set[str]:
-    """A pass is finished when only hosts set aside are left, or a limit came just as nothing was.
-
-    Returns the origins in doubt.
-    """
+async def settle(store: Store, number: int, now: float, *, ran_dry: bool) -> None:
+    """A pass is finished when only hosts set aside are left, or a limit came just as nothing was."""
     left = await store.value(
         f"""SELECT EXISTS (SELECT 1 FROM urls WHERE state = 'queued') OR EXISTS (SELECT 1 FROM urls WHERE reread)
         OR EXISTS (SELECT 1 {UNPLANTED})"""
@@ -80,9 +69,6 @@ async def settle(store: Store, number: int, now: float, *, ran_dry: bool) -> set
         await store.execute("UPDATE passes SET finished_at = COALESCE(finished_at, $1) WHERE number = $2", now, number)
     else:
         await reopen(store, number)
-    doubted = await find_doubted(store)
-    await meta.put(store, "in_doubt", bool(doubted))  # for `status`, which has no time to work it out
-    return doubted
 
 
 async def accept(store: Store, number: int) -> None:
@@ -106,5 +92,6 @@ async def last_end(store: Store) -> tuple[float | None, str | None]:
 
 
 async def save_run(store: Store, run: RunRow) -> None:
-    sql = "UPDATE runs SET ended_at = $2, ending = $3, responses = $4, pages = $5, bytes = $6 WHERE id = $1"
-    await store.execute(sql, run.id, run.ended_at, run.ending, run.responses, run.pages, run.bytes)
+    sql = "UPDATE runs SET ended_at = $2, ending = $3, responses = $4, pages = $5, bytes = $6, pass_number = $7"
+    counts = run.responses, run.pages, run.bytes
+    await store.execute(f"{sql} WHERE id = $1", run.id, run.ended_at, run.ending, *counts, run.pass_number)

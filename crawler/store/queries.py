@@ -1,12 +1,13 @@
 """What views ask of the job's tables, apart from what the catalog says of URLs. Call one with a reader."""
 
-from crawler.model import Capture, HostRecord, Role, State
+from crawler.model import Capture, HostRecord, Mark, Role, State
 from crawler.schedule.health import STRIKES
 from crawler.store.captures import ALL_WARCS, WarcRow
 from crawler.store.passes import LAST_PASS, Pass, RunRow
 from crawler.store.protocol import Query, columns
 from crawler.store.seeds import UNPLANTED, SeedRow
 from crawler.store.urls import listed
+from crawler.warc.files import FILE_SPAN
 
 _RUNS, _SEEDS = f"SELECT {columns(RunRow)} FROM runs", f"SELECT {columns(SeedRow)} FROM seeds"
 _QUEUED = "state = 'queued' AND urls > 0"
@@ -72,8 +73,8 @@ dead_urls = Query(
 )
 # Believed or not: see `Catalog.differences`. A redirect is its target: its body often holds a time or a token.
 differences = Query(
-    tuple[str, str | None, bool, bool],
-    """SELECT urls.url, fresh.location, COALESCE(urls.gone, 0) = $1, old.id IS NULL
+    tuple[str, str | None, bool, bool, int],
+    """SELECT urls.url, fresh.location, COALESCE(urls.gone, 0) = $1, old.id IS NULL, fresh.id
     FROM urls JOIN captures AS fresh ON fresh.id = urls.capture LEFT JOIN captures AS old ON old.id = urls.previous
     WHERE urls.gone = $1 OR COALESCE(fresh.location, fresh.digest) <> COALESCE(old.location, old.digest, '')
     ORDER BY urls.id""",
@@ -82,8 +83,22 @@ differences = Query(
 # WARC files and captures. A span of ids is a span of a file.
 _SPAN = "FROM captures WHERE id >= $1 AND id < $2"
 warcs = Query(WarcRow, ALL_WARCS)
+warcs_with_written_off_end = Query(  # all files, each with where its first capture past the committed length ends, or 0
+    tuple[str, int],
+    f"""SELECT path, COALESCE((
+        SELECT captures.id + captures.length - warcs.id * {FILE_SPAN} FROM captures
+        WHERE captures.id >= warcs.id * {FILE_SPAN} + warcs.length AND captures.id < (warcs.id + 1) * {FILE_SPAN}
+        ORDER BY captures.id LIMIT 1), 0) FROM warcs""",
+)
 warcs_of_session = Query(int, "SELECT warcs.id FROM warcs JOIN runs ON runs.id = warcs.run WHERE session = $1")
 capture = Query(Capture, f"SELECT {columns(Capture)} FROM captures WHERE id = $1")
+_NEWEST = "(SELECT * FROM captures ORDER BY id DESC LIMIT $1) AS newest"
+commonest_page = Query(
+    tuple[str, int],
+    f"""SELECT min(url), count(DISTINCT url) FROM {_NEWEST} WHERE payload <> id AND good AND media_type = 'text/html'
+    GROUP BY payload ORDER BY 2 DESC LIMIT 1""",
+)
+damaged_captures = Query(int, f"SELECT id FROM captures WHERE marks & {Mark.DAMAGED} <> 0")
 any_content = Query(int, "SELECT id FROM captures WHERE good AND status < 300 LIMIT 1")
 captures_in_span = Query(Capture, f"SELECT {columns(Capture)} {_SPAN} ORDER BY id")
 nth_time_in_span = Query(tuple[int, float], f"SELECT id, at {_SPAN} ORDER BY id LIMIT 1 OFFSET $3")

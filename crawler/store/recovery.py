@@ -1,55 +1,112 @@
-"""Bring the WARC files and the database back into agreement, without destroying a byte."""
+"""Bring the WARC files and the database back into agreement, without destroying a byte or forgetting a directive."""
 
 import shutil
+from contextlib import suppress
+from pathlib import Path
 
-from crawler.model import Say
+from crawler.model import Ending, Mark, Say
+from crawler.store import facts
+from crawler.store.archive import DAMAGE_FOLDER, archive_of
 from crawler.store.captures import WarcRow
 from crawler.store.folder import JobFolder
-from crawler.store.protocol import Store, columns
+from crawler.store.protocol import AMONG, Store, ids
 from crawler.units import show_count
 from crawler.warc.files import FILE_SPAN, move_tail_aside, place
+from crawler.warc.scan import scan
 
-_LOST = "SELECT id FROM captures WHERE payload >= $1 AND payload < $2 OR id >= $1 AND id < $2"
+_OF_ENDED_RUNS = f"""SELECT warcs.id, path, length, ending = '{Ending.LOST}'
+    FROM warcs JOIN runs ON runs.id = warcs.run WHERE ended_at IS NOT NULL ORDER BY warcs.id"""
+_FLAG = f"UPDATE captures SET marks = marks | {Mark.DAMAGED}, etag = NULL, last_modified = NULL WHERE"
+_DAMAGED = f"SELECT id FROM captures WHERE marks & {Mark.DAMAGED} <> 0"
+# The newest whole capture of each URL that has lost its own. To go back would undo a `noarchive`, so those stay lost.
+_STAND_INS = f"""SELECT older.url_id, max(older.id) AS stand_in
+    FROM urls JOIN captures AS lost ON lost.id = urls.capture JOIN captures AS older ON older.url_id = urls.id
+    WHERE lost.marks & {Mark.DAMAGED} <> 0 AND (lost.marks | urls.marks) & {Mark.WITHHELD} = 0
+        AND older.good AND older.marks & {Mark.DAMAGED} = 0
+    GROUP BY older.url_id"""
 
 
-async def mend_warcs(job: JobFolder, store: Store, say: Say, *, tails_only: bool) -> bool:
-    """Mend the files of runs that have ended. Returns whether any URL was queued again.
-
-    A worker mends `tails_only`: if it finds files missing, its view of the folder is the likelier fault.
-    """
-    requeued = False
-    ended = "SELECT id FROM runs WHERE ended_at IS NOT NULL"
-    for row in await store.fetch(WarcRow, f"SELECT {columns(WarcRow)} FROM warcs WHERE run IN ({ended}) ORDER BY id"):
-        path = job.path / row.path
-        size, length = path.stat().st_size if path.exists() else 0, row.length
-        if size < length and not tails_only:
-            length, count = await _forget_captures(store, row, size)
-            fault = "shorter than it was" if size else "missing"
-            say(f"{path} is {fault}. {show_count(count, 'URL')} queued again.")
-            requeued = requeued or count > 0
-        if size > length:
-            tail = move_tail_aside(path, length, job.torn)
-            say(f"{path} had an unfinished end, which is now in {tail}.")
-        elif length == 0:
-            path.unlink(missing_ok=True)
+async def mend_tails(job: JobFolder, store: Store, say: Say) -> None:
+    """Cut the files of runs that have ended back to what they committed."""
+    for number, name, length, was_killed in await store.fetch(tuple[int, str, int, bool], _OF_ENDED_RUNS):
+        path = job.path / name
+        if not length and path.exists() and not path.stat().st_size:  # the disk was full at its first byte
+            path.unlink()
+        if not path.exists() or path.stat().st_size <= length:
+            continue
+        if not (length or was_killed) or await _last_end(store, number, FILE_SPAN) > length:
+            say(f"{path} is back. To have it count again, run `crawler repair` on the job.")
+            continue
+        if not length:  # a run was killed before its first commit; the file stays, with its opening record
+            with suppress(ValueError, EOFError):
+                await _set_length(store, number, length := next(scan(path)).length)
+        _cut(job, path, length, say)
     live = {str(run) for (run,) in await store.fetch(tuple[int], "SELECT id FROM runs WHERE ended_at IS NULL")}
     for spool in job.spools.glob("*"):
         if spool.name not in live:
             shutil.rmtree(spool, ignore_errors=True)
-    return requeued
 
 
-async def _forget_captures(store: Store, row: WarcRow, size: int) -> tuple[int, int]:
-    """Returns the length of what is still whole, and the number of URLs that lost their capture."""
-    start = place(row.id, 0)
-    whole = "SELECT max(id + length) FROM captures WHERE id >= $1 AND id < $2 AND id + length <= $2"
-    end = await store.value(whole, start, start + size)
-    span = (end or start, start + FILE_SPAN)
-    await store.execute(f"UPDATE urls SET previous = NULL WHERE previous IN ({_LOST})", *span)
-    await store.execute(f"UPDATE urls SET latest = NULL WHERE latest IN ({_LOST})", *span)
-    count = await store.value(f"SELECT count(*) FROM urls WHERE capture IN ({_LOST})", *span)
-    requeue = "capture = previous, state = 'queued', reason = NULL"
-    await store.execute(f"UPDATE urls SET {requeue} WHERE capture IN ({_LOST})", *span)
-    await store.execute(f"DELETE FROM captures WHERE id IN ({_LOST})", *span)
-    await store.execute("UPDATE warcs SET length = $1 WHERE id = $2", span[0] - start, row.id)
-    return span[0] - start, count
+async def give_up_lost(job: JobFolder, store: Store, say: Say) -> bool:
+    """Write off what is past the end of a file, and what views have found damaged. Returns whether URLs were queued."""
+    archive, requeued, is_short = await archive_of(store, job.path), 0, False
+    for row in archive.warcs.values():
+        path = archive.paths[row.id]
+        if (size := path.stat().st_size if path.exists() else 0) < row.length:
+            is_short = True
+            requeued += (count := await _give_up_end(job, store, row, size, say))
+            say(f"{path} is {'shorter than it was' if size else 'gone'}. {show_count(count, 'URL')} queued again.")
+    noted = archive.noted_damage()
+    known = await store.fetch(tuple[int], f"{_DAMAGED} AND id {AMONG}", batch=ids(noted))
+    # The file may have been restored since.
+    if damaged := [each for each in noted - {each for (each,) in known} if not archive.is_whole(each)]:
+        await store.execute(f"{_FLAG} id {AMONG} OR payload {AMONG}", batch=ids(damaged))
+        requeued += (count := await requeue_damaged(store))
+        say(f"{job.path} has {show_count(len(damaged), 'damaged record')}. {show_count(count, 'URL')} queued again.")
+    if is_short or damaged:
+        await facts.note_lost_withheld(job, store)
+    return requeued > 0
+
+
+def forget_notes(job: JobFolder) -> None:
+    """Once `give_up_lost` is committed."""
+    shutil.rmtree(job.path / DAMAGE_FOLDER, ignore_errors=True)
+
+
+async def _give_up_end(job: JobFolder, store: Store, row: WarcRow, size: int, say: Say) -> int:
+    length = await _last_end(store, row.id, size)
+    lost = place(row.id, length), place(row.id, FILE_SPAN)
+    await store.execute(f"{_FLAG} id >= $1 AND id < $2 OR payload >= $1 AND payload < $2", *lost)
+    await _set_length(store, row.id, length)
+    if size:
+        _cut(job, job.path / row.path, length, say)
+    else:
+        (job.path / row.path).unlink(missing_ok=True)
+    return await requeue_damaged(store)
+
+
+async def requeue_damaged(store: Store) -> int:
+    """Returns how many URLs have lost their capture. With no validators left, they are asked for unconditionally."""
+    lost = f"capture IN ({_DAMAGED}) AND state <> 'queued'"
+    count: int = await store.value(f"SELECT count(*) FROM urls WHERE {lost}")
+    await store.execute(f"UPDATE urls SET state = 'queued', reason = NULL, tries = 0 WHERE {lost}")
+    stand_ins = f"({_STAND_INS}) AS whole"
+    await store.execute(f"UPDATE captures SET etag = NULL, last_modified = NULL FROM {stand_ins} WHERE id = stand_in")
+    await store.execute(f"UPDATE urls SET capture = stand_in, previous = stand_in FROM {stand_ins} WHERE id = url_id")
+    return count
+
+
+async def _last_end(store: Store, number: int, size: int) -> int:
+    """The offset at which the last capture ends, of those within so many bytes of a file."""
+    sql = "SELECT id + length FROM captures WHERE id >= $1 AND id < $2 AND id + length <= $2 ORDER BY id DESC LIMIT 1"
+    start = place(number, 0)
+    return int(await store.value(sql, start, start + size) or start) - start
+
+
+async def _set_length(store: Store, number: int, length: int) -> None:
+    await store.execute("UPDATE warcs SET length = $1 WHERE id = $2", length, number)
+
+
+def _cut(job: JobFolder, path: Path, length: int, say: Say) -> None:
+    if path.stat().st_size > length:
+        say(f"{path} had an unfinished end, which is now in {move_tail_aside(path, length, job.torn)}.")

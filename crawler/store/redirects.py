@@ -11,7 +11,7 @@ FinalUrl = Callable[[str], str | None]  # the URL itself if it does not redirect
 
 
 @contextmanager
-def final_urls(job: Catalog) -> Iterator[FinalUrl]:
+def final_urls(job: Catalog, *, believed: bool = True) -> Iterator[FinalUrl]:
     def final_url(url: str) -> str | None:
         for _ in range(MAX_HOPS + 2):
             if (hop := database.execute("SELECT target FROM hops WHERE url = ?", (url,)).fetchone()) is None:
@@ -20,5 +20,6 @@ def final_urls(job: Catalog) -> Iterator[FinalUrl]:
         return None
 
     with scratch("CREATE TABLE hops (url TEXT PRIMARY KEY, target TEXT) WITHOUT ROWID") as database:
-        database.executemany("INSERT INTO hops VALUES (?, ?)", ((row.url, target) for row, target in job.redirects()))
+        hops = ((row.url, target) for row, target in job.redirects(believed=believed))
+        database.executemany("INSERT INTO hops VALUES (?, ?)", hops)
         yield final_url

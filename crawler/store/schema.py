@@ -1,9 +1,9 @@
 """The job format. A change here needs a new FORMAT and a tested migration from each released one."""
 
-FORMAT = 1
+FORMAT = 2
 
 # {key} is each database's self-numbering primary key. Times are UTC, in seconds since 1970.
-TABLES = """
+_FIRST_TABLES = """
 CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL);
 
 CREATE TABLE passes (
@@ -102,7 +102,8 @@ CREATE TABLE urls (
     latest BIGINT,
     capture BIGINT,
     previous BIGINT,
-    gone BIGINT
+    gone BIGINT,
+    referrer TEXT
 );
 CREATE INDEX urls_queued ON urls (origin, rank, id) WHERE state = 'queued';
 CREATE INDEX urls_to_reread ON urls (id) WHERE reread;
@@ -145,3 +146,22 @@ CREATE TABLE captures (
     signals TEXT
 );
 """
+
+DOUBT_TABLES = """
+CREATE TABLE likenesses (capture BIGINT PRIMARY KEY, likeness TEXT NOT NULL);
+
+CREATE TABLE doubts (
+    capture BIGINT PRIMARY KEY,
+    url_id BIGINT NOT NULL,
+    url TEXT NOT NULL,
+    pass_number BIGINT NOT NULL,
+    at DOUBLE PRECISION NOT NULL,
+    suspicion TEXT NOT NULL,
+    likeness TEXT,
+    since_pass BIGINT NOT NULL,
+    named_in BIGINT,
+    is_over BOOLEAN NOT NULL DEFAULT FALSE
+);
+"""
+
+TABLES = _FIRST_TABLES + DOUBT_TABLES

@@ -9,21 +9,24 @@ from crawler.robots.directives import OWN_SIGNALS
 from crawler.robots.signals import purpose_marks
 from crawler.settings import Settings
 
+_DIRECTIVES = Mark.NOFOLLOW | Mark.NOINDEX | Mark.WITHHELD
+
 
 def gone_after(answer: Capture, gone: int | None, *, was_captured: bool) -> int | None:
-    """The pass since which a URL is gone. A 404 or 410 holds until a success, whatever fails in between."""
+    """The pass since which a URL is gone. A 404 or 410, or a redirect to one, holds until a success."""
     if answer.good or answer.is_renewal:
         return None
-    return gone or (answer.pass_number if was_captured and answer.status in GONE else None)
+    is_gone = answer.status in GONE or answer.marks & Mark.DEAD_END
+    return gone or (answer.pass_number if was_captured and is_gone else None)
 
 
-def with_directives(capture: Capture, renewal: Capture | None, purpose: str | None) -> Capture:
-    """A capture with the directives in force: its own, those of its last 304, and what our purpose makes of them."""
-    if not (capture.signals or (renewal and (renewal.marks or renewal.signals))):
+def with_directives(capture: Capture, amendment: Capture | None, purpose: str | None) -> Capture:
+    """A capture with the directives in force: its own, those of the last answer that `amends` it, and our purpose's."""
+    if not (capture.signals or (amendment and (amendment.marks or amendment.signals))):
         return capture
     own = [line for line in capture.signal_lines if line.startswith(OWN_SIGNALS)]  # a 304 has robots.txt's anew
-    signals = dict.fromkeys([*own, *renewal.signal_lines] if renewal else capture.signal_lines)
-    marks = capture.marks | (renewal.marks if renewal else 0) | purpose_marks(signals, purpose)
+    signals = dict.fromkeys([*own, *amendment.signal_lines] if amendment else capture.signal_lines)
+    marks = capture.marks | (amendment.marks & _DIRECTIVES if amendment else 0) | purpose_marks(signals, purpose)
     return replace(capture, marks=marks, signals="\n".join(signals) or None)
 
 
@@ -34,11 +37,11 @@ def is_withheld(capture: Capture, settings: Settings) -> bool:
 
 def last_good(answers: Sequence[Capture], purpose: str | None) -> Capture | None:
     """Of a URL's answers in order, the newest good one with its directives."""
-    renewal = None
+    amendment = None
     for answer in reversed(answers):
         if answer.good:
-            return with_directives(answer, renewal, purpose)
-        renewal = renewal or (answer if answer.is_renewal else None)
+            return with_directives(answer, amendment, purpose)
+        amendment = amendment or (answer if answer.amends else None)
     return None
 
 
@@ -50,7 +53,7 @@ def withholds_all(answers: Sequence[Capture], purpose: str | None) -> bool:
 
 def state_told_by(answer: Capture) -> State:
     """For the past, of which the `urls` table knows nothing."""
-    if answer.good:
+    if answer.good or answer.marks & (Mark.DOUBTED | Mark.DEAD_END):
         return State.REDIRECTED if answer.location else State.FETCHED
     if answer.is_renewal:
         return State.UNCHANGED

@@ -18,7 +18,8 @@ ANY_RANK = 2**62
 _REREAD_ROWS, _REREAD_BYTES = 200, 4 * 10**6  # that are in memory at once
 
 REQUEST_COLUMNS = """urls.id, urls.url, urls.role, urls.depth, urls.hops, urls.tries, urls.rank,
-    urls.capture, captures.etag, captures.last_modified, urls.gone, captures.digest, NULL"""
+    urls.capture, captures.etag, captures.last_modified, urls.gone, captures.digest, urls.referrer"""
+_REQUESTS = f"SELECT {REQUEST_COLUMNS} FROM urls LEFT JOIN captures ON captures.id = urls.capture"
 
 
 def listed(states: Iterable[State]) -> str:
@@ -38,10 +39,12 @@ _ADD = f"""{_INSERT} (url) DO UPDATE SET
             WHEN urls.state = '{State.NO_HTTPS}' THEN urls.role & ~{Role.BARE} ELSE urls.role END,
         depth = CASE WHEN {_WAS_REFUSED} OR {_SHALLOWER} THEN excluded.depth ELSE urls.depth END,
         via = CASE WHEN {_WAS_REFUSED} OR {_SHALLOWER} THEN excluded.via ELSE urls.via END,
+        referrer = COALESCE(urls.referrer, excluded.referrer),
         hops = LEAST(urls.hops, excluded.hops),
         rank = CASE WHEN urls.rank < {BACK_OF_QUEUE} THEN LEAST(urls.rank, excluded.rank) ELSE urls.rank END,
         reread = urls.reread OR (urls.capture IS NOT NULL AND ({_NEW_ROLE} OR ($1 AND {_SHALLOWER})))
-    WHERE {_WAS_OUT} OR {_NEW_ROLE} OR {_SHALLOWER} OR (urls.state = 'queued' AND excluded.rank < urls.rank)"""
+    WHERE {_WAS_OUT} OR {_NEW_ROLE} OR {_SHALLOWER} OR (urls.state = 'queued' AND excluded.rank < urls.rank)
+        OR (urls.referrer IS NULL AND excluded.referrer IS NOT NULL)"""
 
 _FINISH = f"""
     UPDATE urls SET
@@ -82,11 +85,21 @@ async def finish(store: Store, outcomes: list[Outcome], rereads: list[Outcome], 
     await store.execute(_FINISH_REREAD, batch=rereads)
 
 
+async def by_url(store: Store, urls: list[str]) -> dict[str, tuple[Request, State]]:
+    requests = await store.fetch(Request, f"{_REQUESTS} WHERE urls.url {AMONG}", batch=names(urls))
+    sql = f"SELECT url, state FROM urls WHERE url {AMONG}"
+    states = dict(await store.fetch(tuple[str, State], sql, batch=names(urls)))
+    return {request.url: (request, states[request.url]) for request in requests}
+
+
+async def queued_after(store: Store, url_id: int, limit: int) -> list[Request]:
+    sql = f"{_REQUESTS} WHERE urls.id > $1 AND state = 'queued' ORDER BY urls.id LIMIT $2"
+    return await store.fetch(Request, sql, url_id, limit)
+
+
 async def next_rereads(store: Store) -> list[tuple[Request, Capture]]:
     """Some URLs whose captures are to be read again."""
-    sql = f"""SELECT {REQUEST_COLUMNS} FROM urls LEFT JOIN captures ON captures.id = urls.capture
-        WHERE {OUR_REREADS} ORDER BY urls.id LIMIT {_REREAD_ROWS}"""
-    requests = await store.fetch(Request, sql)
+    requests = await store.fetch(Request, f"{_REQUESTS} WHERE {OUR_REREADS} ORDER BY urls.id LIMIT {_REREAD_ROWS}")
     by_id = await captures.by_id(store, [request.capture for request in requests if request.capture])
     lost = ids(request.id for request in requests if request.capture not in by_id)
     await store.execute(f"UPDATE urls SET reread = FALSE WHERE id {AMONG}", batch=lost)

@@ -11,6 +11,7 @@ _OF_THE_RESPONSE = re.compile(
     r"|connection|retry-after|x-robots-tag|tdm-reservation"
 )
 BLANK_LINE = b"\r\n\r\n"
+STATUS_FIELD = b"Status-Line: "  # before a head, makes all of it a list of fields
 LONGEST_HEAD = 32_000  # FastWARC gives up on a whole file at the first head over 32 KiB
 _NEEDED_TO_REPLAY = (b"content-type:", b"content-encoding:", b"content-length:", b"location:")
 _ASCII = bytes(range(128))

@@ -1,12 +1,14 @@
 """Split a WARC file into its records, with no help from the database."""
 
+import mmap
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from isal import isal_zlib
 
-from crawler.content.encoding import GZIP_BITS
+from crawler.content.encoding import GZIP_BITS, GZIP_MAGIC
 from crawler.units import CHUNK, KIB
 from crawler.warc.heads import BLANK_LINE, parse_head
 
@@ -20,25 +22,39 @@ class Scanned(NamedTuple):
     block: bytes  # its start
 
 
-def scan(path: Path) -> Iterator[Scanned]:
+def scan(path: Path, start: int = 0) -> Iterator[Scanned]:
     """Each record is a gzip member, which is unpacked to its end so that its checksum is checked.
 
     Raises EOFError for an unfinished end, and ValueError for damage.
     """
     with open(path, "rb", buffering=CHUNK) as file:
-        offset, data = 0, b""
+        offset, data = file.seek(start), b""
         while data := data or file.read(_PIECE):
-            unpacker, start = isal_zlib.decompressobj(GZIP_BITS), b""
+            unpacker, first = isal_zlib.decompressobj(GZIP_BITS), b""
             while not unpacker.eof:
                 try:
                     piece = unpacker.decompress(data, CHUNK)
                 except isal_zlib.error as error:  # type: ignore[misc]
                     raise ValueError(error) from None
-                start += piece if len(start) < CHUNK else b""
+                first += piece if len(first) < CHUNK else b""
                 data = unpacker.unused_data if unpacker.eof else unpacker.unconsumed_tail
                 if not (unpacker.eof or data or piece or (data := file.read(_PIECE))):
                     raise EOFError
             end = file.tell() - len(data)
-            head, _, block = start.partition(BLANK_LINE)
+            head, _, block = first.partition(BLANK_LINE)
             yield Scanned(offset, end - offset, parse_head(head)[1], block)
             offset = end
+
+
+def scan_past_damage(path: Path) -> Iterator[Scanned]:
+    """The whole records. After one that is not, it goes on at the next bytes that unpack to a record."""
+    with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        start = 0
+        while 0 <= start < len(data):
+            with suppress(ValueError, EOFError):
+                for record in scan(path, start):
+                    if "warc-type" not in record.fields:
+                        break
+                    yield record
+                    start = record.offset + record.length
+            start = data.find(GZIP_MAGIC, start + 1)

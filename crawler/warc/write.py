@@ -11,7 +11,7 @@ from isal import isal_zlib
 from crawler.content.encoding import GZIP_BITS
 from crawler.model import Blob, Capture, Response
 from crawler.warc.blobs import Spool, chunks_of
-from crawler.warc.heads import LONGEST_HEAD, redacted, shortened
+from crawler.warc.heads import LONGEST_HEAD, STATUS_FIELD, redacted, shortened
 
 _LEVEL = 1
 _END = b"\r\n\r\n"
@@ -64,11 +64,12 @@ def _response_head(response: Response) -> bytes:
 
 
 def _whole_head_record(response: Response, response_id: str) -> bytes:
-    """Keeps a head that is too long for its own record. Nothing for any other."""
-    if len(head := _response_head(response)) <= LONGEST_HEAD:
+    """Keeps a head that its own record cannot hold: that of a 304, or one that is too long. Nothing for any other."""
+    if len(head := _response_head(response)) <= LONGEST_HEAD and response.status != 304:
         return b""
-    more = f"{_target(response)}WARC-Concurrent-To: {response_id}\r\nContent-Type: text/plain\r\n"
-    return _small("metadata", new_record_id(), response.sent_at, more, head)
+    more = f"{_target(response)}WARC-Concurrent-To: {response_id}\r\nContent-Type: application/warc-fields\r\n"
+    # Under any other type, pywb would serve this in place of the page.
+    return _small("metadata", new_record_id(), response.sent_at, more, STATUS_FIELD + head)
 
 
 def response_record(response: Response, record_id: str, digest: str, spool_folder: str | None) -> Blob:

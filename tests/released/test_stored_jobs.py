@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from crawler import Job, JobError
 from crawler.export.formats import FORMATS
 from crawler.model import State
 from tests.released.jobs import ROOT, long_site, members_site, mirror_site, serve
@@ -78,3 +79,50 @@ async def test_cookies_are_sent_again_and_a_withheld_page_stays_withheld(web, un
     assert {hit.headers.get("cookie") for hit in proxy.hits} == {"member=yes"}
     assert [page.title for page in web.open().pages()] == ["t", "Members"]
     assert [page.title for page in web.open().pages(include_withheld=True)] == ["t", "Members", "Private"]
+
+
+@pytest.mark.parametrize("name", ["mirror", "killed", "members"])
+async def test_once_migrated_a_job_can_be_rebuilt_from_its_files(web, tmp_path, unpack, name):
+    released_rows = unpack(name)
+    assert not (await Job.repair(web.job)).was_rebuilt
+    for path in web.job.glob("crawl.db*"):
+        path.unlink()
+    assert (await Job.repair(web.job)).was_rebuilt
+    web.open().export("jsonl", tmp_path / "rows", text="full")
+    rebuilt = {row["url"]: row for row in rows_in(tmp_path / "rows")}
+    assert [{key: rebuilt[old["url"]][key] for key in old} for old in released_rows] == released_rows
+
+
+async def test_a_job_that_was_never_migrated_is_rebuilt_with_a_warning(web, unpack):
+    titles, said = {row["url"]: row["title"] for row in unpack("mirror") if row["title"]}, []
+    for path in web.job.glob("crawl.db*"):
+        path.unlink()
+    assert (await Job.repair(web.job, on_message=said.append)).pass_number == 2
+    assert titles.items() <= {page.url: page.title for page in web.open().pages()}.items()
+    assert "heads of some 304s are lost" in " ".join(said)
+
+
+async def test_a_migration_that_breaks_off_leaves_the_old_job(web, unpack, monkeypatch):
+    async def fail(folder, store):
+        await store.value("SELECT count(*) FROM doubts")
+        raise OSError(28, "No space left on device")
+
+    unpack("mirror")
+    _, settings = serve(web, mirror_site(3))
+    with monkeypatch.context() as patch, pytest.raises(JobError, match="No space"):
+        patch.setattr("crawler.store.facts.save_seeds", fail)
+        await web.update(**settings)
+    assert len(list(web.open().changes())) == 2
+    assert (await web.update(**settings)).progress.pass_number == 3
+
+
+async def test_a_migrated_job_has_the_tables_of_a_new_one(web, tmp_path, unpack):
+    def columns():
+        with web.open().catalog() as job:
+            return sorted(job.reader.rows("SELECT t.name, c.* FROM sqlite_master t, pragma_table_info(t.name) c"))
+
+    unpack("killed")
+    await Job.repair(web.job)
+    migrated, web.job = columns(), tmp_path / "new"
+    await web.crawl(web.site())
+    assert migrated == columns()

@@ -13,7 +13,7 @@ from contextlib import closing
 
 import pytest
 
-from crawler import JobError
+from crawler import Job, JobError
 from crawler.model import Ending, State
 from tests.support.processes import wait_until
 from tests.support.soak import soak
@@ -29,7 +29,7 @@ def assert_whole(web):
         assert gzip.decompress(path.read_bytes()).endswith(b"\r\n\r\n")
 
 
-def test_kills_during_mirror_update_and_export_change_nothing(tmp_path):
+def test_kills_during_mirror_update_export_and_repair_change_nothing(tmp_path):
     assert soak(tmp_path, kills=3, seed=1) >= 2
 
 
@@ -126,15 +126,17 @@ async def test_a_torn_tail_is_moved_aside(web):
     assert any(str(path) in message for message in web.messages)
 
 
-@pytest.mark.parametrize("kept", [0.0, 0.5, 0.999, None])
+@pytest.mark.parametrize("kept", [0.0, 0.01, 0.5, 0.999, None])
 async def test_captures_missing_from_a_short_warc_are_fetched_again(web, kept):
     site = web.site({**fan(5), "/0": page(body="own")})
     await web.crawl(site)
     [path] = warcs(web)
     os.truncate(path, int(path.stat().st_size * kept)) if kept is not None else path.unlink()
+    if not kept:
+        await Job.repair(web.job, on_message=web.messages.append)
     assert (await web.resume()).progress.captured == 6
     assert any(str(path) in message for message in web.messages)
-    assert (len(site.paths) == 12) == (not kept)
+    assert (len(site.paths) == 12) == ((kept or 0) < 0.5)
     assert_whole(web)
     with web.open().catalog() as job:
         assert all(b"".join(job.archive.open(item.capture).body).startswith(b"<!doctype") for item in job.items())

@@ -11,13 +11,14 @@ import tempfile
 import time
 from pathlib import Path
 
+from tests.support.files import File, noise
 from tests.support.web import ANY, Reply, Web, page
 
 GAP = 0.25
 
 
 def build_sites(web, pages):
-    """One paced host and three quick ones. A tenth of the pages change when `edition` does."""
+    """A paced host with a download that breaks off, and three quick ones. A tenth of the pages change by `edition`."""
     edition = [1]
 
     def route(hit):
@@ -31,7 +32,9 @@ def build_sites(web, pages):
         body = f"<img src=/{number // 4}.png>{version}{number}" + "x" * 3000
         return page(*links, body=body, title=str(number), headers={"ETag": version}, takes=0.01)
 
-    paced = web.site({"/": page("/1", "/2", "/3"), "*": page()}, f"{ANY}Crawl-delay: {GAP}")
+    download = File(b"", drops_after=2_000_000)
+    routes = {"/": page("/1", "/data.zip", "/2", "/3"), "/data.zip": download, "*": page()}
+    paced = web.site(routes, f"{ANY}Crawl-delay: {GAP}")
     return edition, paced, [paced, *(web.site({"*": route}) for _ in range(3))]
 
 
@@ -55,18 +58,20 @@ def state_of(web):
     return captures, {
         path.relative_to(site): path.read_bytes()
         for path in site.rglob("*.*")
-        if path.is_file() and path.suffix in (".html", ".png")
+        if path.is_file() and path.suffix in (".html", ".png", ".zip")
     }
 
 
 def soak(folder, kills, seed, pages=120):
-    """Mirror, update and export, each killed up to `kills` times. Returns the number of kills that hit."""
+    """Mirror, update, repair and export, each killed up to `kills` times. Returns the number of kills that hit."""
     rng, web = random.Random(seed), Web(folder)
     try:
         edition, paced, sites = build_sites(web, pages)
         broken, unbroken, hits = folder / "broken", folder / "unbroken", 0
         for number in (1, 2):
             edition[0] = number
+            paced.routes["/data.zip"].data = noise(12_000_000, number)
+            paced.routes["/data.zip"].headers = {"ETag": f'"{number}"'}
             web.job = unbroken
             assert web.run("mirror", *sites).returncode == 0
             expected = state_of(web)
@@ -79,6 +84,12 @@ def soak(folder, kills, seed, pages=120):
 
             hits += run_with_kills(web.command("mirror", *sites), kills, 1.2, rng, is_done)
             assert web.run(*(["resume", broken] if is_done() else ["mirror", *sites])).returncode == 0
+            assert state_of(web) == expected
+            for path in broken.glob("crawl.db*"):
+                path.unlink()
+            repair = web.command("repair", broken)
+            hits += run_with_kills(repair, kills // 2 + 1, 1.0, rng, (broken / "crawl.db").exists)
+            assert web.run("repair", broken).returncode == 0 and is_done()
             for path in (broken / "site").rglob("*.html"):
                 path.unlink()
             hits += run_with_kills(web.command("export", broken, "--format", "mirror"), 2, 0.4, rng, lambda: False)

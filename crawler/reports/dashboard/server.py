@@ -85,6 +85,7 @@ class Dashboard(socketserver.ThreadingTCPServer):
     def data(self, topic: str, query: dict[str, str]) -> Any:
         """None for a topic that there is not."""
         with catalog_of(self._folder) as job:
+            job.is_hasty = True
             match topic:
                 case "overview":
                     return overview_of(job, HOSTS)

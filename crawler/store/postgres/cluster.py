@@ -109,6 +109,8 @@ class PostgresCluster(Cluster):
             await store.execute(f"{RELEASE_HOSTS} WHERE owner = ANY($2)", now, dead)
             await store.execute("UPDATE leases SET owner = NULL, leaving = FALSE WHERE owner = ANY($1)", dead)
             await store.execute(f"{END_RUNS} AND id = ANY($2)", now, dead)
+        if also == self.run:  # we have left, and need no lease for what is left to say
+            self.run = None
 
     async def join(self, run: int) -> None:
         await self._store.execute(f"INSERT INTO workers VALUES ($1, clock_timestamp() + interval '{LEASE} s')", run)

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from crawler.errors import JobError
 from crawler.files import replacing
-from crawler.store.postgres.connection import Address
+from crawler.store.postgres.connection import Address, Session, connect
 from crawler.store.postgres.reader import PostgresReader
 from crawler.store.postgres.store import PostgresStore
 from crawler.store.protocol import Reader, Store
@@ -42,6 +42,10 @@ class PostgresDatabase:
             pass
         raise JobError(f"{self._pointer} does not name a database and a schema. Restore it from a backup.")
 
+    @property
+    def url(self) -> str:
+        return self._address.url
+
     def __str__(self) -> str:
         return f"the schema {self._address.schema} in {self._address.shown}"
 
@@ -62,3 +66,10 @@ class PostgresDatabase:
             with replacing(self._pointer, sync=True) as file:
                 file.write(json.dumps({"url": address.shown, "schema": address.schema}).encode())
         return await PostgresStore.open(address)
+
+    async def drop(self) -> None:
+        session = Session(address := self._address, await connect(address))
+        try:
+            await session.script(f"DROP SCHEMA IF EXISTS {address.schema} CASCADE")
+        finally:
+            await session.close()

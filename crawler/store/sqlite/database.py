@@ -18,8 +18,8 @@ _ADVICE = {
     "SQLITE_IOERR": "The disk may be full or failing. Mend that, then resume.",
     "SQLITE_READONLY": "Make the job's folder writable.",
     "SQLITE_CANTOPEN": "Check the permissions of the job's folder.",
-    "SQLITE_CORRUPT": "Restore it from a backup. The WARC files are untouched.",
-    "SQLITE_NOTADB": "Restore it from a backup. The WARC files are untouched.",
+    "SQLITE_CORRUPT": "The WARC files are untouched, and `crawler repair` rebuilds it from them.",
+    "SQLITE_NOTADB": "The WARC files are untouched, and `crawler repair` rebuilds it from them.",
     "SQLITE_BUSY": "Another program holds it. Close that, then resume.",
 }
 

@@ -1,0 +1,24 @@
+"""The `repair` command."""
+
+import asyncio
+from argparse import Namespace
+from pathlib import Path
+
+from crawler.api.job import Job
+from crawler.cli.output import say, show_json
+from crawler.cli.parser import settings_in
+from crawler.cli.wording import resume_command
+from crawler.settings import checked
+from crawler.units import show_count
+
+
+def repair(arguments: Namespace) -> int:
+    result = asyncio.run(Job.repair(arguments.job, checked(settings_in(arguments)).get("store"), say))
+    if arguments.json:
+        show_json(result)
+        return 0
+    say(f"The database {'is rebuilt from' if result.was_rebuilt else 'agrees with'} the WARC files.")
+    say(f"The job has {show_count(result.urls, 'URL')}, and is in pass {result.pass_number}.")
+    if result.queued:
+        say(f"To fetch the {result.queued:,} still queued, run: {resume_command(Path(arguments.job))}")
+    return 0

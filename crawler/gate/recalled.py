@@ -1,0 +1,76 @@
+"""What the gate made of answers that are now in the WARC files. Nothing is sent."""
+
+from collections.abc import Container, Iterable
+
+from msgspec.structs import replace
+
+from crawler.gate import robots_fetch
+from crawler.gate.results import Fetched, Probed, Refused, RobotsRead, UrlResult, after_error
+from crawler.model import Failure, Request, Response, Robots, Role, Trouble
+from crawler.robots.cache import RulesCache
+from crawler.schedule.answers import Cut, read_answer, state_after
+from crawler.schedule.health import STRIKES
+from crawler.schedule.origin import Origin
+from crawler.settings import Settings
+from crawler.urls import host_of, is_robots_url, origin_of, over_http
+
+
+class Recall:
+    def __init__(self, settings: Settings) -> None:
+        self.pauses: dict[str, float] = {}  # until when each host has asked to be left alone, in UTC
+        self._purpose, self._rules = settings.purpose, RulesCache(settings.user_agent)
+        self._copies: dict[str, Robots] = {}
+
+    def work_with(self, copies: Iterable[Robots]) -> None:
+        """Those of the hosts that the next answers are from, and those whose redirects lead to them."""
+        self._copies = {copy.origin: copy for copy in copies}
+
+    def asked_for(self, url: str) -> Robots | None:
+        """The copy that a request for this URL was for, if it was for robots.txt."""
+        waiting = (copy for copy in self._copies.values() if copy.redirect == url)
+        return next(waiting, self._copy(url) if is_robots_url(url) else None)
+
+    def robots_read(self, asked: Robots, response: Response) -> RobotsRead | Probed:
+        if self._error(response) is None:
+            copies = robots_fetch.after_answer(asked, self._copy(response.url), response, response.sent_at)
+            if not isinstance(copies, str):
+                copies = tuple(self._or_borrowed(copy, response.sent_at) for copy in copies)
+                self._copies |= {copy.origin: copy for copy in copies}
+                return RobotsRead(host_of(response.url), copies, response)
+        return Probed(response)
+
+    def sitemaps(self, copy: Robots) -> dict[str, tuple[str, ...]]:
+        return {copy.origin: self._rules.parse(copy.text).sitemaps} if copy.text else {}
+
+    def result(self, request: Request, response: Response) -> UrlResult:
+        if error := self._error(response):
+            request = replace(request, tries=request.tries + 1)
+            return after_error(request, error, response, gives_up=request.tries >= STRIKES)
+        cut = Cut.TOO_LARGE if response.truncated else None
+        state, reason = state_after(response, cut, conditional=request.capture is not None)
+        rules = self._origin(request.url).rules
+        signals = tuple(line.text for line in rules.signals(request.url)) if rules else ()
+        return Fetched(request, state, reason, response, signals)
+
+    def refusal(self, request: Request, fallbacks: Container[str]) -> Refused | None:
+        """`fallbacks` are http URLs that the job has asked for."""
+        origin = self._origin(request.url)
+        origin.lacks_https = bool(request.role & Role.BARE) and over_http(request.url) in fallbacks
+        refusal = origin.rule_refusal(request.url, self._purpose) if origin.rules else origin.address_refusal(request)
+        return refusal and Refused(request, *refusal)
+
+    def _error(self, response: Response) -> str | None:
+        answer = read_answer(response, Failure(Trouble.BROKEN) if response.truncated not in (None, "length") else None)
+        if answer.retry_after:
+            self.pauses[host_of(response.url)] = response.sent_at + answer.retry_after
+        return answer.error
+
+    def _or_borrowed(self, copy: Robots, utc: float) -> Robots:
+        return (copy.redirect and robots_fetch.borrowed_copy(copy, self._copy(copy.redirect), utc)) or copy
+
+    def _copy(self, url: str) -> Robots:
+        return self._copies.get(origin := origin_of(url)) or Robots(origin)
+
+    def _origin(self, url: str) -> Origin:
+        copy = self._copy(url)
+        return Origin(copy, None if copy.text is None else self._rules.parse(copy.text))

@@ -1,0 +1,65 @@
+"""What a result comes to: a row for its response, and a change to its URL's row."""
+
+from msgspec.structs import replace
+
+from crawler.content.reading import Contents
+from crawler.gate.results import Result, UrlResult
+from crawler.model import Capture, Mark, Outcome, Response, State, Stored
+from crawler.store.standing import gone_after, with_directives
+
+
+def capture_of(result: Result, response: Response, contents: Contents, stored: Stored, pass_number: int) -> Capture:
+    of_url = result if isinstance(result, UrlResult) else None
+    state, signals = (of_url.state, of_url.signals) if of_url else (None, ())
+    has_validators = state in (State.FETCHED, State.UNCHANGED) and not stored.marks & Mark.DAMAGED
+    return Capture(
+        id=stored.place,
+        length=stored.length,
+        payload=stored.payload,
+        url_id=of_url.request.id if of_url else None,
+        url=response.url,
+        pass_number=pass_number,
+        at=round(response.sent_at, 5),
+        status=response.status,
+        good=state in (State.FETCHED, State.REDIRECTED),
+        media_type=contents.media_type,
+        size=response.body.size,
+        digest=stored.digest,
+        record_id=stored.record_id,
+        etag=_validator(response, "etag") if has_validators else None,
+        last_modified=_validator(response, "last-modified") if has_validators else None,
+        location=contents.location,
+        title=contents.title,
+        marks=contents.marks | stored.marks,
+        signals=stored.signals or "\n".join([*signals, *contents.signals])[:4000].replace("\0", "") or None,
+    )
+
+
+def in_force(answer: Capture | None, earlier: Capture | None, purpose: str | None) -> Capture | None:
+    """The URL's good capture with its directives, if the answer has any bearing on those."""
+    if answer and answer.good:
+        return with_directives(answer, None, purpose)
+    return with_directives(earlier, answer, purpose) if answer and earlier and answer.amends else None
+
+
+def outcome_of(result: UrlResult, answer: Capture | None, earlier: Capture | None, marks: int | None) -> Outcome:
+    request, state = result.request, result.state
+    if answer is None:
+        return Outcome(request.id, state, result.reason, request.tries, request.role, request.depth, gone=request.gone)
+    if state is State.FETCHED and earlier and earlier.digest == answer.digest:
+        state = State.UNCHANGED
+    gone = gone_after(answer, request.gone, was_captured=request.capture is not None)
+    captures = answer.id, answer.id if answer.good else None
+    return Outcome(request.id, state, result.reason, request.tries, request.role, request.depth, *captures, marks, gone)
+
+
+def renewed(earlier: Capture, renewal: Capture) -> Capture | None:
+    """A capture with the validators that a 304 has brought, if those are new."""
+    etag, last_modified = renewal.etag or earlier.etag, renewal.last_modified or earlier.last_modified
+    is_new = (etag, last_modified) != (earlier.etag, earlier.last_modified)
+    return replace(earlier, etag=etag, last_modified=last_modified) if is_new else None
+
+
+def _validator(response: Response, name: str) -> str | None:
+    value = response.header(name)
+    return value if value and len(value) < 500 and value.isprintable() else None

@@ -1,0 +1,167 @@
+"""Which answers of a pass may displace a good capture. It only reads, so it holds for a running or killed job too."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import lru_cache
+from itertools import groupby
+from typing import NamedTuple
+
+from msgspec import convert
+
+from crawler.content.formats import Format, format_of
+from crawler.content.own_text import NO_TEXT
+from crawler.content.reading import BLANK, HEAVY, MISLABELLED_PAGE, Effort, Reading, Recipe, TooHeavyError
+from crawler.content.traps import MAX_HOPS
+from crawler.errors import JobError
+from crawler.model import Capture, Mark, Role, State
+from crawler.scratch import Scratch, scratch
+from crawler.store import bad_pass, doubts, queries
+from crawler.store.archive import Archive
+from crawler.store.doubts import Doubt, PassVerdict, Suspicion
+from crawler.store.passes import Pass
+from crawler.store.protocol import Query, Reader, columns
+from crawler.units import DAY, KIB
+from crawler.urls import origin_of
+
+PASSES_TO_BELIEVE, TIME_TO_BELIEVE = 3, 7 * DAY  # products do sell out
+_PERMANENT = (301, 308)
+_BY_REDIRECT = "to "  # keeps apart a page that is edited, and others that redirect to it
+_ERRORS = (State.FAILED, State.REFUSED, State.TOO_LARGE, State.TRAP)
+_FOR_LIKENESS = Recipe("", None, requisites=False, max_page_size=HEAVY, max_links=0)
+
+_WIDTH = len(Capture.__struct_fields__)
+_CHANGES = f"""SELECT {columns(Capture, "fresh")}, {columns(Capture, "old")}, urls.role
+    FROM urls JOIN captures AS fresh ON fresh.id = urls.capture JOIN captures AS old ON old.id = urls.previous
+    WHERE urls.capture <> urls.previous AND fresh.marks & {Mark.DAMAGED} = 0
+        AND COALESCE(fresh.location, fresh.digest) <> COALESCE(old.location, old.digest)"""
+_fate = Query(tuple[State, int | None], "SELECT state, capture FROM urls WHERE url = $1")
+
+
+class Displacement(NamedTuple):
+    fresh: Capture
+    old: Capture
+    role: int
+
+
+class RedirectEnd(NamedTuple):
+    url: str
+    capture: Capture | None  # None where the crawl does not go
+    is_permanent: bool
+
+
+class Judge:
+    def __init__(self, reader: Reader, archive: Archive, this_pass: Pass, *, has_history: bool) -> None:
+        """A job in format 1 has no history of doubts, and no stored likenesses."""
+        self._reader, self._archive, self._pass, self._has_history = reader, archive, this_pass, has_history
+        self._likeness = lru_cache(256)(self._find_likeness)
+        self._lasting: dict[int, list[Doubt]] = defaultdict(list)  # by URL
+        for doubt in doubts.lasting(reader) if has_history else ():
+            self._lasting[doubt.url_id].append(doubt)
+
+    def verdict(self) -> PassVerdict:
+        found, newly_gone = [], Counter[str]()
+        with scratch("CREATE TABLE turned (likeness TEXT, fresh INTEGER, old INTEGER)") as turned:
+            for fresh, old, role in self._displacements():
+                if not isinstance(outcome := self._examine(fresh, old, role), Suspicion):
+                    turned.execute("INSERT INTO turned VALUES (?, ?, ?)", (outcome, fresh.id, old.id))
+                elif doubt := self._doubt(fresh, outcome):
+                    found.append(doubt)
+                    is_news = outcome is Suspicion.DEAD_END and doubt.since_pass == self._pass.number
+                    newly_gone[origin_of(fresh.url)] += is_news and bool(role & Role.PAGE) and not old.location
+            origins = {} if self._pass.accepted else bad_pass.doubted_origins(self._reader, self._pass, newly_gone)
+            found += self._alike(turned, origins)
+        singles = {doubt.capture: doubt for doubt in found if origin_of(doubt.url) not in origins}
+        return PassVerdict(self._pass.number, origins, singles, doubts.basis_of(self._reader))
+
+    def _displacements(self) -> Iterator[Displacement]:
+        for values in self._reader.rows(_CHANGES):
+            yield convert((values[:_WIDTH], values[_WIDTH:-1], values[-1]), Displacement, strict=False)
+
+    def _examine(self, fresh: Capture, old: Capture, role: int) -> Suspicion | str | None:
+        """What is wrong with an answer by itself, or else its likeness, if it matters that others have the same."""
+        end = self._end_of(fresh) if fresh.location else RedirectEnd(fresh.url, fresh, is_permanent=False)
+        if isinstance(end, Suspicion):
+            return end
+        if end.capture and self._is_blank(end.capture):
+            return None if self._is_blank(old) else Suspicion.EMPTY
+        if end.capture and self._is_page(end.capture) and self._is_file(old, role):
+            return Suspicion.PAGE_FOR_FILE
+        if end.is_permanent:  # that is how an owner merges pages, while a wall is put up for the time being
+            return None
+        likeness = self._likeness(end.capture) if end.capture else end.url.partition("?")[0]
+        return _BY_REDIRECT + likeness if fresh.location else likeness
+
+    def _end_of(self, redirect: Capture) -> RedirectEnd | Suspicion:
+        is_permanent = True
+        for _ in range(MAX_HOPS):
+            url, is_permanent = redirect.location or "", is_permanent and redirect.status in _PERMANENT
+            state, capture_id = _fate.first(self._reader, url) or (State.OUT_OF_SCOPE, None)
+            if state is State.MISSING:
+                return Suspicion.DEAD_END
+            if state is State.QUEUED and self._pass.finished_at is None:
+                return Suspicion.UNFOLLOWED
+            if state is State.QUEUED or state in _ERRORS:  # queued in a finished pass, its host was set aside
+                break
+            has_answered = state in (State.FETCHED, State.UNCHANGED, State.REDIRECTED)
+            capture = queries.capture.first(self._reader, capture_id) if has_answered else None
+            if capture is None or capture.location is None:
+                return RedirectEnd(url, capture, is_permanent)
+            redirect = capture
+        return Suspicion.BROKEN_REDIRECT
+
+    def _is_blank(self, capture: Capture) -> bool:
+        return capture.size < KIB and self._likeness(capture) == BLANK
+
+    def _is_page(self, capture: Capture) -> bool:
+        return format_of(capture.media_type, capture.url) is Format.HTML or self._likeness(capture) == MISLABELLED_PAGE
+
+    def _is_file(self, capture: Capture, role: int) -> bool:
+        """A linked text may well be made into a page, but no stylesheet, image or download."""
+        is_linked_text = role & (Role.PAGE | Role.REQUISITE) == Role.PAGE and capture.media_type.startswith("text/")
+        return not (capture.location or is_linked_text or self._is_page(capture) or self._is_blank(capture))
+
+    def _alike(self, turned: Scratch, doubted_origins: dict[str, bool]) -> Iterator[Doubt]:
+        """Answers that say the same as each other, or as a wall of earlier passes, where their pages had not."""
+        walls = set(doubts.known_walls(self._reader, self._pass.number) if self._has_history else ())
+        turned.create_function("is_wall", 1, walls.__contains__)
+        shared = "SELECT likeness FROM turned GROUP BY likeness HAVING count(*) > 1 OR is_wall(likeness)"
+        rows = turned.execute(f"SELECT * FROM turned WHERE likeness IN ({shared}) ORDER BY likeness")
+        for likeness, group in groupby(rows, lambda row: row[0]):
+            suspects, texts_lost = [], set()
+            for _, *pair in group:
+                fresh, old = (next(queries.capture(self._reader, each)) for each in pair)
+                if origin_of(fresh.url) in doubted_origins:
+                    continue
+                if (before := self._likeness(old)) == likeness.removeprefix(_BY_REDIRECT):
+                    continue
+                suspects.append(self._doubt(fresh, Suspicion.ALIKE, likeness))
+                if not old.location:  # pages with no text, as of a gallery, differ by their bytes
+                    texts_lost.add(old.digest if before == NO_TEXT else before)
+            if len(texts_lost) > 1 or likeness in walls:
+                yield from filter(None, suspects)
+
+    def _doubt(self, answer: Capture, suspicion: Suspicion, likeness: str | None = None) -> Doubt | None:
+        """None if the answer is believed all the same."""
+        rows = self._lasting.get(answer.url_id or 0, [])
+        is_gone = suspicion is Suspicion.DEAD_END
+        earlier = [row for row in rows if row.pass_number < self._pass.number and row.is_gone == is_gone]
+        has_lasted = len(earlier) + 1 >= PASSES_TO_BELIEVE and answer.at - earlier[0].at >= TIME_TO_BELIEVE
+        if not is_gone and (self._pass.accepted or (has_lasted and suspicion is not Suspicion.UNFOLLOWED)):
+            return None
+        since_pass = earlier[0].pass_number if earlier else self._pass.number
+        named_in = next((doubt.named_in for doubt in rows if doubt.named_in), None)
+        facts = answer.id, answer.url_id or 0, answer.url, self._pass.number, answer.at
+        return Doubt(*facts, suspicion, likeness, since_pass, named_in)
+
+    def _find_likeness(self, capture: Capture) -> str:
+        """A run notes that of each answer that has changed. Any other is read now, which is seldom."""
+        if capture.location:
+            return capture.location
+        if self._has_history and (noted := doubts.likeness.first(self._reader, capture.id)):
+            return noted
+        with suppress(JobError, TooHeavyError):
+            record = self._archive.open(capture)
+            reading = Reading(capture.url, Role.PAGE, _FOR_LIKENESS, Effort.REFUSE, wants_likeness=True)
+            return reading.contents(capture.status, record.headers, record.payload).likeness or capture.digest
+        return capture.digest

@@ -1,0 +1,28 @@
+"""Bring a job up to today's format, in one transaction. Commands that only read leave it as it is."""
+
+from crawler.store import facts, meta
+from crawler.store.facts import Facts, Renewal
+from crawler.store.folder import JobFolder
+from crawler.store.protocol import Store, columns
+from crawler.store.schema import DOUBT_TABLES
+
+_TO_2 = [
+    "ALTER TABLE urls ADD COLUMN referrer TEXT",
+    # Pages that never change would else keep back their requisites' Referer, and the links that 0.1.0 did not read.
+    "UPDATE urls SET reread = TRUE WHERE capture IS NOT NULL",
+    *filter(str.strip, DOUBT_TABLES.split(";")),
+]
+_PASSES_OF_FILES = "SELECT path, pass_number FROM warcs JOIN runs ON runs.id = warcs.run"
+_RENEWALS = f"""SELECT {columns(Renewal)} FROM captures
+    WHERE status = 304 AND payload <> id AND (marks <> 0 OR signals IS NOT NULL)"""
+
+
+async def migrate(folder: JobFolder, store: Store) -> None:
+    if await meta.get(store, "format") == 1:
+        for statement in _TO_2:
+            await store.execute(statement)
+        passes_of_files = dict(await store.fetch(tuple[str, int], _PASSES_OF_FILES))
+        renewals = await store.fetch(Renewal, _RENEWALS)
+        await facts.save(folder, store, Facts(passes_of_files=passes_of_files, renewals=renewals))
+        await facts.save_seeds(folder, store)
+        await meta.put(store, "format", 2)
