@@ -40,6 +40,8 @@ def _status_lines(status: Status) -> Iterator[str]:
     yield from count_lines(progress)
     if status.was_in_doubt:
         yield "Most pages of a site failed or look alike, so views keep its older copy. See --accept-pass."
+    if status.doubted_urls:
+        yield f"Views keep the last good copy of {show_count(status.doubted_urls, 'URL')} in doubt. See --accept-pass."
     yield from map(_download_line, status.downloads)
     if not status.hosts:
         return

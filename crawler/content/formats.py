@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Mapping
 from email.utils import parsedate_to_datetime
 from enum import Enum, auto
+from functools import lru_cache
 
 from crawler.content.css import Replace, rewrite_css
 from crawler.content.encoding import DamagedBodyError, decoded
@@ -88,6 +89,7 @@ def format_of(media_type: str, url: str) -> Format:
     return Format.MANIFEST if is_manifest else Format.OTHER
 
 
+@lru_cache(maxsize=256)
 def parse_http_date(text: str) -> float | None:
     try:
         return calendar.timegm(parsedate_to_datetime(text).utctimetuple())  # a naive time is UTC

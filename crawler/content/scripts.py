@@ -12,14 +12,16 @@ _NOT_CODE = (
     r"""//[^\n]*+|/\*.*?(?:\*/|\Z)|"(?:[^"\\\n]|\\.)*+"?|'(?:[^'\\\n]|\\.)*+'?|`(?:[^`\\]|\\.)*+`?|\\."""
     r"""|(?:(?<=[(,=:\[!&|?>])|(?<=return))[ ]?/(?![/*])(?:[^/\\\[\n]|\\.|\[(?:[^\]\\\n]|\\.)*+\]?)*+/?"""
 )
+_CALL, _URL_START = r"\(\s*+(?:/\*[^*]{0,200}+\*/\s*+)*+", r"(?:\.{0,2}/|https?://)"
 _MODULE_TOKEN = re.compile(
-    r"(?<![\w$.])(?:from|import\s*+(?P<call>\(\s*+(?:/\*[^*]{0,200}+\*/\s*+)*+)?)\s*+"
-    r"""(?P<literal>(?P<quote>["'`])(?P<url>(?:\.{0,2}/|https?://)(?:(?!\$\{)[^"'`\n\\])++)(?P=quote))"""
+    rf"(?<![\w$.])(?:from|import\s*+(?P<call>{_CALL})?)\s*+"
+    rf"""(?P<literal>(?P<quote>["'`])(?P<url>{_URL_START}(?:(?!\$\{{)[^"'`\n\\])++)(?P=quote))"""
     rf"(?(call)(?=\s*+[,)]))|{_NOT_CODE}",
     re.DOTALL,
 )
 # Apart, since a pattern that starts with a fixed word is searched for far more quickly.
-_ANY_IMPORT, _ANY_FROM = re.compile(r"""import\s*+[("']"""), re.compile(r"""from\s*+["'][./h]""")
+_ANY_IMPORT = re.compile(rf"""import\s*+(?:{_CALL})?["'`]{_URL_START}""")
+_ANY_FROM = re.compile(rf"""from\s*+["']{_URL_START}""")
 
 _WINDOW = r"(?:(?:window|top|self|parent|document|globalThis)\.){0,3}"
 _FUNCTION = r"(?:function\s*+\w*+\s*+\(\w*+\)|\(\w*+\)\s*+=>)\s*+"

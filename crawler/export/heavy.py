@@ -75,17 +75,20 @@ class HeavyPage:
         """The page's source, but for what `edit` does to its tags. It gets them in batches, side by side."""
         places, done = (place for place in _PLACE.finditer(self._text) if not place[0].startswith("<!")), 0
         while batch := list(islice(places, _BATCH)):
-            document = parse_html(b"", "utf-8", for_rewriting=True)
-            body, elements = document.select("body")[0], [_stand_in(place) for place in batch]
-            body.extend([element for element in elements if element is not None])
-            before = [None if element is None else _state(element) for element in elements]
-            edit(document)
-            parts = []
-            for place, element, old in zip(batch, elements, before, strict=True):
-                parts += [self._text[done : place.start()], self._source(place, element, old)]
+            sources, parts = self._edited_tags({place[0]: place for place in batch}, edit), []
+            for place in batch:
+                parts += [self._text[done : place.start()], sources[place[0]]]
                 done = place.end()
             yield "".join(parts)
         yield self._text[done:]
+
+    def _edited_tags(self, places: dict[str, re.Match[str]], edit: Callable[[Document], object]) -> dict[str, str]:
+        """By their source, since a large page repeats most of its tags."""
+        document, elements = parse_html(b"", "utf-8", for_rewriting=True), [*map(_stand_in, places.values())]
+        document.select("body")[0].extend([element for element in elements if element is not None])
+        before = [None if element is None else _state(element) for element in elements]
+        edit(document)
+        return dict(zip(places, map(self._source, places.values(), elements, before), strict=True))
 
     def _source(self, place: re.Match[str], element: Element | None, old: object) -> str:
         if element is None:

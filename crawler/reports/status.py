@@ -9,7 +9,7 @@ from msgspec import Struct
 from crawler.model import State
 from crawler.reports.hosts import HostStatus, hosts_by_name, slowest_hosts
 from crawler.reports.progress import Progress, progress_of
-from crawler.store import meta, queries
+from crawler.store import doubts, meta, queries
 from crawler.store.catalog import Catalog
 from crawler.store.partials import PartialFolder
 
@@ -28,6 +28,7 @@ class Status(Struct, frozen=True):
     is_running: bool
     progress: Progress
     was_in_doubt: bool  # at the end of the last run, most pages of a site had failed or looked alike
+    doubted_urls: int  # single ones that kept their last good copy, as of then
     time_left: float  # seconds, for the URLs known so far
     host_count: int
     hosts: list[HostStatus]  # the slowest of those with a queue, then the others by name
@@ -40,10 +41,12 @@ def status_of(job: Catalog, hosts: int | None = 20) -> Status:
     progress, is_running = progress_of(job, slowest=slowest), job.folder.is_running()
     named = {each.host for each in slowest}
     others = (each for each in hosts_by_name(job) if each.host not in named)
+    verdict = doubts.saved_verdict(job.reader, progress.pass_number)
     return Status(
         is_running=is_running,
         progress=progress,
         was_in_doubt=not is_running and meta.read(job.reader, "in_doubt", False),
+        doubted_urls=sum(doubt.is_worth_naming for doubt in verdict.doubts.values()) if verdict else 0,
         time_left=max(progress.time_left, _at_this_speed(progress, is_running)),
         host_count=next(queries.host_count(job.reader)),
         hosts=list(islice(chain(slowest, others), hosts)),

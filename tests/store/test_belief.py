@@ -228,6 +228,7 @@ async def test_a_new_doubt_is_named_once_even_with_quiet(web, site):
     first, second = (web.run("update", web.job, "--quiet") for _ in range(2))
     assert (first.returncode, second.returncode, second.stderr) == (0, 0, "")
     assert f"{site.url('/ants')}: it is now empty" in first.stderr and "--accept-pass" in first.stderr
+    assert "last good copy of 1 URL in doubt" in web.run("status", web.job).stdout
 
 
 async def test_a_program_gets_no_page_that_is_in_doubt(web, site):

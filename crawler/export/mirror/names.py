@@ -67,7 +67,7 @@ def ending_of(filename: str) -> str:
 def is_in_doubt(url: str, media_type: str, *, has_title: bool) -> bool:
     """Whether the URL and the declared type leave open what kind of file this is."""
     if _ENDINGS.get(media_type) == (".html",):
-        return not has_title or _known_type(url) is not None
+        return not (has_title or url.endswith((".html", ".htm"))) or _known_type(url) is not None
     return media_type not in _ENDINGS and ("?" in url or _known_type(url) is None)
 
 
@@ -83,9 +83,8 @@ def _type_by_ending(ending: str) -> str | None:
 
 @cache
 def _types() -> dict[str, str]:
-    return {ending: kind for kind, endings in _ENDINGS.items() for ending in endings} | mimetypes.MimeTypes().types_map[
-        True
-    ]
+    ours = {ending: kind for kind, endings in _ENDINGS.items() for ending in endings}
+    return ours | mimetypes.MimeTypes().types_map[True]
 
 
 def file_name(url: str, media_type: str, download_ending: str = "") -> tuple[str, str]:
