@@ -39,11 +39,13 @@ class Job:
         self._folder.require()
 
     @staticmethod
-    async def repair(path: str | Path, store: str | None = None, on_message: Say = log) -> "Repaired":
+    async def repair(
+        path: str | Path, *, store: str | None = None, rebuild: bool = False, on_message: Say = log
+    ) -> "Repaired":
         """Rebuild a lost or damaged database, or accept that missing WARC files are gone. It uses no network."""
         from crawler.run.repair import repair
 
-        return await repair(JobFolder(path, store), on_message)
+        return await repair(JobFolder(path, store), on_message, always_rebuild=rebuild)
 
     def __repr__(self) -> str:
         return f"Job({str(self.path)!r})"

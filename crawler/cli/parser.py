@@ -127,6 +127,7 @@ def _add_views(commands: Commands) -> None:
     audit = add("audit:audit", "Check from the WARC files that every request was polite", "--host example.org")
     audit.add_argument("--host", help="Give the receipt of this host only.")
     repair = add("repair:repair", "Rebuild a lost or damaged database, or accept that WARC files are gone")
+    repair.add_argument("--rebuild", action="store_true", help="Rebuild the database even if it seems whole.")
     repair.add_settings(["store"])
     serve = add("serve:serve", "Show a job on a live, read-only web page", "--port 8080")
     serve.add_argument("--port", type=int, help="By default 8765, or a free port if that is taken.")

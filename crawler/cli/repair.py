@@ -13,7 +13,8 @@ from crawler.units import show_count
 
 
 def repair(arguments: Namespace) -> int:
-    result = asyncio.run(Job.repair(arguments.job, checked(settings_in(arguments)).get("store"), say))
+    store = checked(settings_in(arguments)).get("store")
+    result = asyncio.run(Job.repair(arguments.job, store=store, rebuild=arguments.rebuild, on_message=say))
     if arguments.json:
         show_json(result)
         return 0

@@ -10,17 +10,15 @@ from crawler.content.text import NAVIGATION, NEVER_SHOWN, PERHAPS_NAVIGATION, bo
 from crawler.urls import name_of, path_of
 
 _MAIN = "main, [role=main], article"
-# Many a menu is not marked as one, so outside the main content no link counts.
-_FRAME = f":is({NAVIGATION}, {PERHAPS_NAVIGATION}, a[href]):not(:is({_MAIN}) *)"
-_SOUNDS_LIKE_A_WALL = re.compile(
-    r"\b(?:id|reference|incident|request(?:ed)?|access|denied|forbidden|permissions?|allowed|authori[sz]ed|blocked"
-    r"|not found|error|unavailable|log ?in|sign in|human|captcha|verif\w+|your (?:ip|browser))\b",
-    re.IGNORECASE,
-)
-# What an error page tells of the request that it answers: an id, a time or an address.
-_OF_THE_REQUEST = re.compile(
-    r"(?<!\S)(?=\S{0,60}?(?:(?=[a-f]{0,7}\d)[\da-f]{8}|(?=[a-z]{0,15}\d)[a-z\d]{16}|\d:\d\d:\d\d|(?:\d+\.){3}\d))\S++",
-    re.IGNORECASE | re.ASCII,
+_OUTSIDE_MAIN = f":not(:is({_MAIN}) *)"
+
+WALL = "wall:"  # starts the likeness of a page that reads like a challenge, a refusal or an error
+NO_TEXT = "no-text"
+_LONGEST_WALL = 2000  # characters
+_WALL_WORDS = re.compile(
+    r"denied|forbidden|permission|not allowed|may not|authori[sz]ed|blocked|rejected|too many|try again|not found"
+    r"|unavailable|went wrong|an error|\blog ?in\b|\bsign in\b|\bhuman\b|captcha|your (?:ip|browser)|reference #"
+    r"|(?:ray|support|request|incident) id|verweigert|refusé|denegado|negato|negado|geweigerd|запрещ|拒否|拒绝"
 )
 
 
@@ -28,20 +26,31 @@ def own_blocks(document: Document) -> list[str]:
     """The blocks of the page's own text. It takes the frame out of the document."""
     body = body_of(document).remove(f"{NEVER_SHOWN}, noscript, [hidden]")
     holders = {holder for content in body.select(f"{_MAIN}, h1") for holder in content.ancestors}
-    for element in body.select(_FRAME):
+    for element in body.select(f":is({NAVIGATION}, {PERHAPS_NAVIGATION}){_OUTSIDE_MAIN}"):
         if element not in holders:
             element.extract()
     return [block for line in body.to_text().splitlines() if (block := " ".join(line.split()))]
 
 
-def likeness_of(blocks: list[str], url: str) -> str:
-    """Equal for pages that say the same. A wall often quotes the address and the request, which do not count."""
-    text, path = " ".join(blocks).replace(name_of(url), "…"), path_of(url).partition("?")[0]
-    if _SOUNDS_LIKE_A_WALL.search(text):
-        for address in (path_of(url), path, unquote(path)) if path != "/" else ():
-            text = text.replace(address, "…")
-        text = _OF_THE_REQUEST.sub("…", text)
+def likeness_of(document: Document, url: str) -> str:
+    """Equal for pages that say the same. One with no text is known by its pictures."""
+    text = " ".join(own_blocks(document))
+    if _WALL_WORDS.search(text.lower()) and (wall := _as_wall(document, url)):
+        return WALL + _hash(wall)
+    text = text or " ".join(image.attr("src") or "" for image in document.select("img"))
+    return _hash(text.replace(name_of(url), "")) if text else NO_TEXT
+
+
+def _as_wall(document: Document, url: str) -> str | None:
+    """Without what differs from page to page: menus that are not marked, the address, and ids and times."""
+    text = " ".join(own_blocks(document.remove(f"a[href]{_OUTSIDE_MAIN}")))
+    if len(text) > _LONGEST_WALL or not _WALL_WORDS.search(text.lower()):
+        return None
+    path = path_of(url).partition("?")[0]
+    quoted = [name_of(url), *([path, unquote(path)] if path != "/" else [])]
+    words = (word for word in text.split() if not any(part in word for part in quoted))
+    return " ".join(word for word in words if not any(map(str.isdigit, word)))
+
+
+def _hash(text: str) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:24]
-
-
-NO_TEXT = likeness_of([], "http://any/")

@@ -15,7 +15,7 @@ from crawler.content.encoding import DamagedBodyError, decoded, gunzipped, read_
 from crawler.content.formats import TEXT_REWRITERS, XHTML, Format, charset_of, content_type_of, format_of, media_type_of
 from crawler.content.headers import header_links
 from crawler.content.links import Base
-from crawler.content.own_text import likeness_of, own_blocks
+from crawler.content.own_text import likeness_of
 from crawler.content.referrer import policy_of
 from crawler.model import REDIRECTS, Mark, Role
 from crawler.robots.directives import read_directives
@@ -27,9 +27,9 @@ from crawler.urls import resolve
 
 HEAVY = 4 * MIB  # parsing more than this would hold other pages up
 _PIECE = 512 * KIB
-_WHOLE_PAGE = re.compile(rb"(?:\xef\xbb\xbf)?\s*+<(?:!doctype html|html)[\s>]", re.IGNORECASE)
+_TAG = re.compile(rb"(?:\xef\xbb\xbf)?\s*+(?:<!--.{0,999}?-->\s*+)*+<(?:(!doctype html|html)[\s>]|[a-z?])", re.I | re.S)
 
-BLANK, MISLABELLED_PAGE = "blank", "a page under another type"  # the likenesses that are no hash
+BLANK, MISLABELLED_PAGE = "blank", "markup"  # the likenesses of an empty body, and of a page under another type
 
 
 class Effort(IntEnum):
@@ -131,8 +131,9 @@ class Reading:
         kind = format_of(contents.media_type, self._url)
         if self._wants_likeness and len(start) < KIB and not start.strip():
             contents.likeness = BLANK
-        elif self._wants_likeness and kind is not Format.HTML and _WHOLE_PAGE.match(start):
-            contents.likeness = MISLABELLED_PAGE
+        elif self._wants_likeness and kind is not Format.HTML and (tag := _TAG.match(start)):
+            may_have_tags = contents.media_type.endswith(("xml", "plain", "markdown"))
+            contents.likeness = MISLABELLED_PAGE if tag[1] or not may_have_tags else None
         if self._is_sitemap(start):
             self._read_sitemap(body)
         elif kind is Format.HTML and self._recipe.parses_pages:
@@ -192,7 +193,7 @@ class Reading:
         if "?" in "".join(links := contents.links + contents.nofollow_links):
             self._weigh_ids(document, links)
         if self._wants_likeness and not contents.likeness and len(data) <= HEAVY:
-            contents.likeness = likeness_of(own_blocks(document), self._url)
+            contents.likeness = likeness_of(document, self._url)
         return found.metas
 
     def _weigh_ids(self, document: Document, links: list[str]) -> None:

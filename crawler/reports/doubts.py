@@ -10,7 +10,7 @@ from crawler.store.doubts import Suspicion
 
 SUSPICIONS = {
     Suspicion.EMPTY: "it is now empty",
-    Suspicion.PAGE_FOR_FILE: "a page came in place of the file",
+    Suspicion.PAGE_FOR_FILE: "a page or a message came in place of the file",
     Suspicion.ALIKE: "it now says the same as other pages, as a challenge or an error page does",
     Suspicion.BROKEN_REDIRECT: "it now redirects to an error, or in a loop",
     Suspicion.DEAD_END: "it now redirects to a page that is not found",

@@ -128,6 +128,8 @@ async def _lead(store: Store, command: Command, settings: Settings, clock: Clock
     if command.view:
         await meta.put(store, "views", sorted({command.view, *await meta.get(store, "views", [])}))
     await recovery.mend_tails(command.folder, store, say)
+    for path in (await recovery.uncounted_files(command.folder, store))[:10]:
+        say(f"{path} is not counted in the job's database. To take it in, run `crawler repair` on the job.")
     has_losses = await recovery.give_up_lost(command.folder, store, say)
     is_wider = await _reconsider(store, settings, has_new_seeds)
     now = clock.now().utc

@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from crawler.errors import DamagedRecordError, JobError
-from crawler.model import Capture, Response, Stored
+from crawler.model import Capture, Mark, Response, Stored
 from crawler.store.captures import ALL_WARCS, WarcRow
 from crawler.store.protocol import Store
 from crawler.warc.blobs import Spool
@@ -34,17 +34,15 @@ class Archive:
     def require_files(self) -> None:
         """Going on without some would throw away what only they hold, though their disk may merely not be mounted."""
         if missing := [row.path for row in self.missing()]:
-            more = f" and {len(missing) - _MOST_NAMED:,} more" if len(missing) > _MOST_NAMED else ""
-            raise JobError(
-                f"These files of {self._folder} are missing: {', '.join(missing[:_MOST_NAMED])}{more}. "
-                f"Put them back, or if they are gone for good, run: crawler repair {shlex.quote(str(self._folder))}"
-            )
+            raise missing_files_error(self._folder, missing)
 
     def open(self, capture: Capture) -> Record:
         """A revisit comes with the payload that it refers to, and a 304, whose record has no head, with that too.
 
         This, or reading the payload to its end, raises DamagedRecordError.
         """
+        if capture.marks & Mark.DAMAGED:  # that is known, and needs no note
+            raise DamagedRecordError(f"The record of {capture.url} is damaged or lost.")
         own = self._record(capture.id, capture.length)
         if capture.payload == capture.id:
             return own
@@ -96,6 +94,14 @@ class Archive:
                 (self._folder / DAMAGE_FOLDER).mkdir(exist_ok=True)
                 (self._folder / DAMAGE_FOLDER / str(capture_id)).touch()
             raise
+
+
+def missing_files_error(folder: Path, missing: list[str]) -> JobError:
+    more = f" and {len(missing) - _MOST_NAMED:,} more" if len(missing) > _MOST_NAMED else ""
+    return JobError(
+        f"These files of {folder} are missing: {', '.join(missing[:_MOST_NAMED])}{more}. "
+        f"Put them back, or if they are gone for good, run: crawler repair {shlex.quote(str(folder))}"
+    )
 
 
 async def archive_of(store: Store, folder: Path) -> Archive:

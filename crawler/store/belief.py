@@ -6,11 +6,12 @@ from contextlib import suppress
 from functools import lru_cache
 from itertools import groupby
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from msgspec import convert
 
 from crawler.content.formats import Format, format_of
-from crawler.content.own_text import NO_TEXT
+from crawler.content.own_text import NO_TEXT, WALL
 from crawler.content.reading import BLANK, HEAVY, MISLABELLED_PAGE, Effort, Reading, Recipe, TooHeavyError
 from crawler.content.traps import MAX_HOPS
 from crawler.errors import JobError
@@ -22,11 +23,12 @@ from crawler.store.doubts import Doubt, PassVerdict, Suspicion
 from crawler.store.passes import Pass
 from crawler.store.protocol import Query, Reader, columns
 from crawler.units import DAY, KIB
-from crawler.urls import origin_of
+from crawler.urls import origin_of, path_of
 
 PASSES_TO_BELIEVE, TIME_TO_BELIEVE = 3, 7 * DAY  # products do sell out
 _PERMANENT = (301, 308)
 _BY_REDIRECT = "to "  # keeps apart a page that is edited, and others that redirect to it
+_MESSAGE_TYPES = ("text/plain", "text/xml", "application/xml", "application/json")  # in which servers word errors
 _ERRORS = (State.FAILED, State.REFUSED, State.TOO_LARGE, State.TRAP)
 _FOR_LIKENESS = Recipe("", None, requisites=False, max_page_size=HEAVY, max_links=0)
 
@@ -35,7 +37,12 @@ _CHANGES = f"""SELECT {columns(Capture, "fresh")}, {columns(Capture, "old")}, ur
     FROM urls JOIN captures AS fresh ON fresh.id = urls.capture JOIN captures AS old ON old.id = urls.previous
     WHERE urls.capture <> urls.previous AND fresh.marks & {Mark.DAMAGED} = 0
         AND COALESCE(fresh.location, fresh.digest) <> COALESCE(old.location, old.digest)"""
-_fate = Query(tuple[State, int | None], "SELECT state, capture FROM urls WHERE url = $1")
+_fate = Query(tuple[State, int | None, int | None], "SELECT state, capture, previous FROM urls WHERE url = $1")
+_walls_believed_once = Query(
+    str,
+    f"""SELECT likeness FROM likenesses JOIN captures ON captures.id = likenesses.capture JOIN urls ON urls.id = url_id
+    WHERE likeness LIKE '{WALL}%' AND urls.previous = captures.id GROUP BY likeness HAVING count(*) = 1""",
+)
 
 
 class Displacement(NamedTuple):
@@ -47,7 +54,7 @@ class Displacement(NamedTuple):
 class RedirectEnd(NamedTuple):
     url: str
     capture: Capture | None  # None where the crawl does not go
-    is_permanent: bool
+    is_merger: bool = False  # it leads for good to a page that was there before
 
 
 class Judge:
@@ -63,11 +70,11 @@ class Judge:
         found, newly_gone = [], Counter[str]()
         with scratch("CREATE TABLE turned (likeness TEXT, fresh INTEGER, old INTEGER)") as turned:
             for fresh, old, role in self._displacements():
-                if not isinstance(outcome := self._examine(fresh, old, role), Suspicion):
-                    turned.execute("INSERT INTO turned VALUES (?, ?, ?)", (outcome, fresh.id, old.id))
-                elif doubt := self._doubt(fresh, outcome):
+                if isinstance(end := self._examine(fresh, old, role), RedirectEnd):
+                    turned.execute("INSERT INTO turned VALUES (?, ?, ?)", (self._shown(fresh, end), fresh.id, old.id))
+                elif doubt := self._doubt(fresh, end):
                     found.append(doubt)
-                    is_news = outcome is Suspicion.DEAD_END and doubt.since_pass == self._pass.number
+                    is_news = doubt.is_gone and doubt.since_pass == self._pass.number
                     newly_gone[origin_of(fresh.url)] += is_news and bool(role & Role.PAGE) and not old.location
             origins = {} if self._pass.accepted else bad_pass.doubted_origins(self._reader, self._pass, newly_gone)
             found += self._alike(turned, origins)
@@ -78,25 +85,31 @@ class Judge:
         for values in self._reader.rows(_CHANGES):
             yield convert((values[:_WIDTH], values[_WIDTH:-1], values[-1]), Displacement, strict=False)
 
-    def _examine(self, fresh: Capture, old: Capture, role: int) -> Suspicion | str | None:
-        """What is wrong with an answer by itself, or else its likeness, if it matters that others have the same."""
-        end = self._end_of(fresh) if fresh.location else RedirectEnd(fresh.url, fresh, is_permanent=False)
-        if isinstance(end, Suspicion):
+    def _examine(self, fresh: Capture, old: Capture, role: int) -> RedirectEnd | Suspicion:
+        """What is wrong with an answer by itself, or else where it takes a reader."""
+        end = self._end_of(fresh) if fresh.location else RedirectEnd(fresh.url, fresh)
+        if isinstance(end, Suspicion) or end.capture is None:
             return end
-        if end.capture and self._is_blank(end.capture):
-            return None if self._is_blank(old) else Suspicion.EMPTY
-        if end.capture and self._is_page(end.capture) and self._is_file(old, role):
-            return Suspicion.PAGE_FOR_FILE
-        if end.is_permanent:  # that is how an owner merges pages, while a wall is put up for the time being
+        if self._is_blank(end.capture) and not self._is_blank(old):
+            return Suspicion.EMPTY
+        is_message = end.capture.media_type in _MESSAGE_TYPES and old.media_type not in _MESSAGE_TYPES
+        is_for_reading = is_message or self._is_page(end.capture)
+        return Suspicion.PAGE_FOR_FILE if is_for_reading and self._is_file(old, role) else end
+
+    def _shown(self, fresh: Capture, end: RedirectEnd) -> str | None:
+        """The likeness of what a reader gets. None where it is no matter that other URLs give the same."""
+        if end.capture is None:  # a login page is told where to return to
+            address, _, query = end.url.partition("?")
+            return _BY_REDIRECT + (address if path_of(fresh.url) in unquote(query) else end.url)
+        if (likeness := self._likeness(end.capture)) == BLANK or (end.is_merger and not likeness.startswith(WALL)):
             return None
-        likeness = self._likeness(end.capture) if end.capture else end.url.partition("?")[0]
         return _BY_REDIRECT + likeness if fresh.location else likeness
 
     def _end_of(self, redirect: Capture) -> RedirectEnd | Suspicion:
         is_permanent = True
         for _ in range(MAX_HOPS):
             url, is_permanent = redirect.location or "", is_permanent and redirect.status in _PERMANENT
-            state, capture_id = _fate.first(self._reader, url) or (State.OUT_OF_SCOPE, None)
+            state, capture_id, previous = _fate.first(self._reader, url) or (State.OUT_OF_SCOPE, None, None)
             if state is State.MISSING:
                 return Suspicion.DEAD_END
             if state is State.QUEUED and self._pass.finished_at is None:
@@ -106,7 +119,7 @@ class Judge:
             has_answered = state in (State.FETCHED, State.UNCHANGED, State.REDIRECTED)
             capture = queries.capture.first(self._reader, capture_id) if has_answered else None
             if capture is None or capture.location is None:
-                return RedirectEnd(url, capture, is_permanent)
+                return RedirectEnd(url, capture, is_permanent and previous is not None)
             redirect = capture
         return Suspicion.BROKEN_REDIRECT
 
@@ -123,7 +136,9 @@ class Judge:
 
     def _alike(self, turned: Scratch, doubted_origins: dict[str, bool]) -> Iterator[Doubt]:
         """Answers that say the same as each other, or as a wall of earlier passes, where their pages had not."""
-        walls = set(doubts.known_walls(self._reader, self._pass.number) if self._has_history else ())
+        walls = set[str]()
+        if self._has_history:  # a wall that comes to one page first is believed there, but no more after that
+            walls = {*doubts.known_walls(self._reader, self._pass.number), *_walls_believed_once(self._reader)}
         turned.create_function("is_wall", 1, walls.__contains__)
         shared = "SELECT likeness FROM turned GROUP BY likeness HAVING count(*) > 1 OR is_wall(likeness)"
         rows = turned.execute(f"SELECT * FROM turned WHERE likeness IN ({shared}) ORDER BY likeness")
@@ -151,8 +166,8 @@ class Judge:
             return None
         since_pass = earlier[0].pass_number if earlier else self._pass.number
         named_in = next((doubt.named_in for doubt in rows if doubt.named_in), None)
-        facts = answer.id, answer.url_id or 0, answer.url, self._pass.number, answer.at
-        return Doubt(*facts, suspicion, likeness, since_pass, named_in)
+        subject = answer.id, answer.url_id or 0, answer.url, self._pass.number, answer.at
+        return Doubt(*subject, suspicion, likeness, since_pass, named_in)
 
     def _find_likeness(self, capture: Capture) -> str:
         """A run notes that of each answer that has changed. Any other is read now, which is seldom."""

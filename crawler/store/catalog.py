@@ -55,7 +55,7 @@ _HISTORY_WITH_WISHES = Query(
         SELECT url FROM captures WHERE marks & {Mark.WITHHELD} <> 0 OR ($1 AND signals IS NOT NULL))
     ORDER BY url, at""",
 )
-_PART = Mark.TRUNCATED | Mark.WITHHELD
+_PART = Mark.TRUNCATED | Mark.WITHHELD  # `_AMENDS` narrows the search to what `Capture.amends` then judges
 _AMENDS = f"({{0}}.status = 304 OR {{0}}.status < 300 AND {{0}}.marks & {_PART} = {_PART})".format
 _EARLIER_AMENDMENTS = f"""SELECT urls.id, max(captures.id) FROM captures JOIN urls ON urls.id = captures.url_id
     LEFT JOIN captures AS answer ON answer.id = urls.latest

@@ -24,8 +24,8 @@ class Suspicion(StrEnum):
     PAGE_FOR_FILE = "page-for-file"
     ALIKE = "alike"
     BROKEN_REDIRECT = "broken-redirect"
-    DEAD_END = "dead-end"  # no doubt but a fact: the URL is gone
-    UNFOLLOWED = "unfollowed"  # no doubt yet: the redirect's target is still queued
+    DEAD_END = "dead-end"  # a redirect to a 404 or 410, so the URL is gone
+    UNFOLLOWED = "unfollowed"  # a redirect whose target is still queued
 
 
 class Doubt(Struct, frozen=True, array_like=True, gc=False):
@@ -103,7 +103,7 @@ async def add_likenesses(store: Store, likenesses: list[Likeness]) -> None:
 async def save(store: Store, verdict: PassVerdict, session: int | None) -> None:
     """`session` is the one that is about to name the new doubts."""
     rows = [replace(d, named_in=d.named_in or session) if d.is_worth_naming else d for d in verdict.doubts.values()]
-    # First, since its row makes workers take turns.
+    # This locks its row, so that two workers cannot replace the doubts at once.
     await meta.put(store, "verdict", {"pass": verdict.pass_number, "origins": verdict.origins, "basis": verdict.basis})
     await meta.put(store, "in_doubt", bool(verdict.origins))  # for `status`, which has no time to work it out
     await store.execute("DELETE FROM doubts WHERE pass_number = $1", verdict.pass_number)

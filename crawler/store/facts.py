@@ -13,11 +13,16 @@ from crawler.errors import JobError
 from crawler.files import replacing
 from crawler.model import Mark, Seed
 from crawler.store import meta
+from crawler.store.captures import ALL_WARCS, WarcRow
 from crawler.store.folder import JobFolder
 from crawler.store.protocol import Store, columns
 
 _META_KEYS = ("views", "secrets", "cookies", "reach")
 _SEEDS_AT_ONCE = 20_000
+_WITHHOLDING = f"""SELECT url, pass_number, at, record_id FROM captures WHERE id IN (
+    SELECT max(id) FROM captures WHERE marks & {Mark.WITHHELD | Mark.DOUBTED} = {Mark.WITHHELD}
+        AND url_id IN (SELECT url_id FROM captures WHERE good AND marks & {Mark.WITHHELD} = 0)
+    GROUP BY url_id) ORDER BY id"""
 
 
 class SeedLine(Struct, frozen=True, array_like=True, gc=False):
@@ -44,10 +49,16 @@ class Facts(Struct):
     accepted_passes: list[int] = []
     unfinished_passes: list[int] = []
     meta: dict[str, Any] = {}
-    lost_withheld: list[tuple[str, int, float, str]] = []  # URL, pass, time and record id, of records that are gone
+    files: list[str] = []
+    # For each URL that has turned withheld, the URL, pass, time and record id of the last answer that said so.
+    # If that record were lost, a rebuilt database would else go back to the copy from before.
+    withholding: list[tuple[str, int, float, str]] = []
     # For the files that were written in format 1.
     passes_of_files: dict[str, int] = {}
     renewals: list[Renewal] = []
+
+    def missing_files(self, folder: JobFolder) -> list[str]:
+        return [name for name in self.files if not (folder.path / name).exists()]
 
 
 def read(folder: JobFolder) -> Facts:
@@ -57,8 +68,12 @@ def read(folder: JobFolder) -> Facts:
         return Facts()
 
 
-async def save(folder: JobFolder, store: Store, facts: Facts) -> None:
-    """Bring them up to date with the database."""
+async def save(folder: JobFolder, store: Store, facts: Facts, *, with_withholding: bool = False) -> None:
+    """Bring them up to date with the database. To find what withholds takes a look at all captures."""
+    if with_withholding:
+        has_any = await store.value(f"SELECT 1 FROM tallies WHERE marks & {Mark.WITHHELD} <> 0 AND urls > 0 LIMIT 1")
+        facts.withholding = await store.fetch(tuple[str, int, float, str], _WITHHOLDING) if has_any else []
+    facts.files = [row.path for row in await store.fetch(WarcRow, ALL_WARCS)]
     facts.started_at = await store.value("SELECT min(started_at) FROM passes")
     passes = await store.fetch(tuple[int, bool, float | None], "SELECT number, accepted, finished_at FROM passes")
     facts.accepted_passes = sorted(number for number, is_accepted, _ in passes if is_accepted)
@@ -67,14 +82,6 @@ async def save(folder: JobFolder, store: Store, facts: Facts) -> None:
     if (data := msgspec.json.encode(facts)) != (folder.facts.exists() and folder.facts.read_bytes()):
         with replacing(folder.facts, sync=True) as file:
             file.write(data)
-
-
-async def note_lost_withheld(folder: JobFolder, store: Store) -> None:
-    """Else a rebuilt database would go back to the copy from before the `noarchive`."""
-    both, facts = Mark.DAMAGED | Mark.WITHHELD, read(folder)
-    sql = f"SELECT url, pass_number, at, record_id FROM captures WHERE marks & {both} = {both} AND url_id IS NOT NULL"
-    facts.lost_withheld = await store.fetch(tuple[str, int, float, str], sql)
-    await save(folder, store, facts)
 
 
 async def save_seeds(folder: JobFolder, store: Store) -> None:

@@ -1,7 +1,9 @@
 """A job is one folder. Nothing in it names the folder, so it can be moved."""
 
+import re
 import shutil
 import sqlite3
+from collections import deque
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager, closing, contextmanager
 from functools import cached_property
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
     from crawler.store.postgres.database import PostgresDatabase
 
 WARC_FOLDER, WITHHELD_FOLDER = "warc", "withheld"
+_WARC_NAME = re.compile(r"\d{5,}-\d{14}\.warc\.gz")
 _SIGNS_OF_DAMAGE = (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
@@ -124,6 +127,12 @@ class JobFolder:
                 return True
         return self.has_workers()
 
+    def warc_paths(self) -> list[Path]:
+        """The files on disk that a run has named, the oldest first."""
+        paths = [path for name in (WARC_FOLDER, WITHHELD_FOLDER) for path in (self.path / name).glob("*.warc.gz")]
+        ours = [path for path in paths if _WARC_NAME.fullmatch(path.name) and path.stat().st_size]
+        return sorted(ours, key=lambda path: (len(path.name), path.name))
+
     def has_workers(self) -> bool:
         """Whether any process is at work that does not hold the lock."""
         return self._state.has_workers()
@@ -134,9 +143,12 @@ class JobFolder:
             if not self.exists() or not isinstance(self._state, SqliteDatabase):
                 return self.exists()
             with self.reading() as reader:
+                for (table,) in reader.rows("SELECT name FROM sqlite_master WHERE type = 'table'"):
+                    deque(reader.rows(f'SELECT * FROM "{table}"'), maxlen=0)  # the check passes text that is not UTF-8
                 return list(reader.rows("PRAGMA integrity_check(1)")) == [("ok",)]
         except JobError as error:
-            if getattr(error.__cause__, "sqlite_errorcode", 0) & 0xFF not in _SIGNS_OF_DAMAGE:
+            code = getattr(error.__cause__, "sqlite_errorcode", sqlite3.SQLITE_ERROR) & 0xFF
+            if not isinstance(error.__cause__, sqlite3.DatabaseError) or code not in _SIGNS_OF_DAMAGE:
                 raise
             return False
 

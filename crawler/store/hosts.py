@@ -151,6 +151,9 @@ async def rest(store: Store) -> None:
 async def restart_clocks(store: Store, now: float, pauses: dict[str, float]) -> None:
     """When the last requests ended is not known, so every host waits a full gap."""
     await store.execute("UPDATE hosts SET last_end = $1", now)
-    paused = [HostRecord(host, paused_until=until) for host, until in pauses.items() if until > now]
-    sql = "UPDATE hosts SET paused_until = batch.paused_until FROM batch WHERE hosts.host = batch.host"
-    await store.execute(sql, batch=paused)
+    error = "a Retry-After"
+    paused = [HostRecord(host, paused_until=until, error=error) for host, until in pauses.items() if until > now]
+    pause = "paused_until = batch.paused_until, due_at = batch.paused_until, error = batch.error, why = $1"
+    await store.execute(
+        f"UPDATE hosts SET {pause} FROM batch WHERE hosts.host = batch.host", f"paused after {error}", batch=paused
+    )

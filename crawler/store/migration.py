@@ -23,6 +23,7 @@ async def migrate(folder: JobFolder, store: Store) -> None:
             await store.execute(statement)
         passes_of_files = dict(await store.fetch(tuple[str, int], _PASSES_OF_FILES))
         renewals = await store.fetch(Renewal, _RENEWALS)
-        await facts.save(folder, store, Facts(passes_of_files=passes_of_files, renewals=renewals))
+        of_format_1 = Facts(passes_of_files=passes_of_files, renewals=renewals)
+        await facts.save(folder, store, of_format_1, with_withholding=True)
         await facts.save_seeds(folder, store)
         await meta.put(store, "format", 2)

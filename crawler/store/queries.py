@@ -7,7 +7,6 @@ from crawler.store.passes import LAST_PASS, Pass, RunRow
 from crawler.store.protocol import Query, columns
 from crawler.store.seeds import UNPLANTED, SeedRow
 from crawler.store.urls import listed
-from crawler.warc.files import FILE_SPAN
 
 _RUNS, _SEEDS = f"SELECT {columns(RunRow)} FROM runs", f"SELECT {columns(SeedRow)} FROM seeds"
 _QUEUED = "state = 'queued' AND urls > 0"
@@ -83,13 +82,6 @@ differences = Query(
 # WARC files and captures. A span of ids is a span of a file.
 _SPAN = "FROM captures WHERE id >= $1 AND id < $2"
 warcs = Query(WarcRow, ALL_WARCS)
-warcs_with_written_off_end = Query(  # all files, each with where its first capture past the committed length ends, or 0
-    tuple[str, int],
-    f"""SELECT path, COALESCE((
-        SELECT captures.id + captures.length - warcs.id * {FILE_SPAN} FROM captures
-        WHERE captures.id >= warcs.id * {FILE_SPAN} + warcs.length AND captures.id < (warcs.id + 1) * {FILE_SPAN}
-        ORDER BY captures.id LIMIT 1), 0) FROM warcs""",
-)
 warcs_of_session = Query(int, "SELECT warcs.id FROM warcs JOIN runs ON runs.id = warcs.run WHERE session = $1")
 capture = Query(Capture, f"SELECT {columns(Capture)} FROM captures WHERE id = $1")
 _NEWEST = "(SELECT * FROM captures ORDER BY id DESC LIMIT $1) AS newest"

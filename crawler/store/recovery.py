@@ -5,11 +5,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from crawler.model import Ending, Mark, Say
-from crawler.store import facts
 from crawler.store.archive import DAMAGE_FOLDER, archive_of
 from crawler.store.captures import WarcRow
 from crawler.store.folder import JobFolder
-from crawler.store.protocol import AMONG, Store, ids
+from crawler.store.protocol import AMONG, Store, columns, ids
 from crawler.units import show_count
 from crawler.warc.files import FILE_SPAN, move_tail_aside, place
 from crawler.warc.scan import scan
@@ -35,8 +34,7 @@ async def mend_tails(job: JobFolder, store: Store, say: Say) -> None:
         if not path.exists() or path.stat().st_size <= length:
             continue
         if not (length or was_killed) or await _last_end(store, number, FILE_SPAN) > length:
-            say(f"{path} is back. To have it count again, run `crawler repair` on the job.")
-            continue
+            continue  # it was written off, and is back
         if not length:  # a run was killed before its first commit; the file stays, with its opening record
             with suppress(ValueError, EOFError):
                 await _set_length(store, number, length := next(scan(path)).length)
@@ -47,13 +45,23 @@ async def mend_tails(job: JobFolder, store: Store, say: Say) -> None:
             shutil.rmtree(spool, ignore_errors=True)
 
 
+async def uncounted_files(job: JobFolder, store: Store) -> list[Path]:
+    """Those that were written off and are back, and those that are newer than a database from a backup."""
+    rows = {job.path / row.path: row for row in await store.fetch(WarcRow, f"SELECT {columns(WarcRow)} FROM warcs")}
+    return [
+        path
+        for path in job.warc_paths()
+        if not (row := rows.get(path))
+        or ((size := path.stat().st_size) > row.length and await _last_end(store, row.id, size) > row.length)
+    ]
+
+
 async def give_up_lost(job: JobFolder, store: Store, say: Say) -> bool:
     """Write off what is past the end of a file, and what views have found damaged. Returns whether URLs were queued."""
-    archive, requeued, is_short = await archive_of(store, job.path), 0, False
+    archive, requeued = await archive_of(store, job.path), 0
     for row in archive.warcs.values():
         path = archive.paths[row.id]
         if (size := path.stat().st_size if path.exists() else 0) < row.length:
-            is_short = True
             requeued += (count := await _give_up_end(job, store, row, size, say))
             say(f"{path} is {'shorter than it was' if size else 'gone'}. {show_count(count, 'URL')} queued again.")
     noted = archive.noted_damage()
@@ -63,8 +71,6 @@ async def give_up_lost(job: JobFolder, store: Store, say: Say) -> bool:
         await store.execute(f"{_FLAG} id {AMONG} OR payload {AMONG}", batch=ids(damaged))
         requeued += (count := await requeue_damaged(store))
         say(f"{job.path} has {show_count(len(damaged), 'damaged record')}. {show_count(count, 'URL')} queued again.")
-    if is_short or damaged:
-        await facts.note_lost_withheld(job, store)
     return requeued > 0
 
 

@@ -14,6 +14,7 @@ from crawler import Job, JobError, UsageError
 from crawler.model import State
 from crawler.units import DAY
 from tests.support.copies import article, contents, home, magazine, stamps, tagged
+from tests.support.damage import damage
 from tests.support.web import ANY, Reply, in_turn, page, redirect, text
 
 NOARCHIVE = {"X-Robots-Tag": "noarchive"}
@@ -115,16 +116,21 @@ async def test_a_rebuilt_job_gives_the_same_views_and_goes_on_as_it_would_have(w
     assert {name: stamp for name, stamp in stamps(web.job / "site").items() if "." in name[-5:]}.items() <= copy.items()
 
 
-@pytest.mark.parametrize(
-    "damage",
-    [lambda data: b"junk" * 999, lambda data: data[:9000], lambda data: b"", lambda data: data[:-4096] + bytes(4096)],
-    ids=["junk", "short", "empty", "one page"],
-)
-async def test_a_damaged_database_is_set_aside_and_rebuilt(web, damage):
+HARMS = {
+    "junk": lambda data: b"junk" * 999,
+    "short": lambda data: data[:9000],
+    "empty": lambda data: b"",
+    "one page": lambda data: data[:-4096] + bytes(4096),
+    "one letter": lambda data: data.replace(b"crickets", b"cri\xffkets"),
+}
+
+
+@pytest.mark.parametrize("harm", HARMS.values(), ids=HARMS)
+async def test_a_damaged_database_is_set_aside_and_rebuilt(web, harm):
     web.store = None
     await web.crawl(magazine(web), view="mirror")
     before, database = account_of(web), web.job / "crawl.db"
-    database.write_bytes(damaged := damage(database.read_bytes()))
+    database.write_bytes(damaged := harm(database.read_bytes()))
     result = web.run("repair", web.job)
     assert (result.returncode, "is rebuilt" in result.stderr, account_of(web)) == (0, True, before)
     assert (web.job / "torn" / "crawl.db").read_bytes() == damaged
@@ -222,7 +228,8 @@ async def test_without_its_warc_files_a_job_is_refused_and_left_alone(web, folde
     await web.crawl(site, view="wacz")
     [name] = os.listdir((web.job / folder).rename(tmp_path / "away"))
     before, asked = contents(web.job), len(site.hits)
-    for command in (["archive", site, "--max-pages=9"], ["update", web.job], ["export", web.job, "--format=wacz"]):
+    views = ["export", web.job, "--format=wacz"], ["audit", web.job]
+    for command in (["archive", site, "--max-pages=9"], ["update", web.job], *views):
         result = web.run(*command)
         assert (result.returncode, name in result.stderr, "crawler repair" in result.stderr) == (1, True, True)
     after = {name: data for name, data in contents(web.job).items() if not name.endswith(("-wal", "-shm"))}
@@ -244,12 +251,47 @@ async def test_files_that_were_written_off_stay_in_place_and_count_again_once_th
     await web.update()
     (tmp_path / "away").rename(newest)
     await web.update()
-    assert f"{newest} is back" in " ".join(web.messages) and not (web.job / "torn").exists()
+    assert f"{newest} is not counted" in " ".join(web.messages) and not (web.job / "torn").exists()
     assert (await repair(web)).was_rebuilt
     assert all(f"All about {name}".encode() in packed(web) for name in ("ants", "aphids", "adders"))
 
 
-@pytest.mark.parametrize("loss", ["the file", "the file, then the database", "its record and the database"])
+async def test_an_answer_that_replaced_a_lost_one_has_the_last_word_when_that_is_back(web, tmp_path):
+    await web.crawl(site := magazine(web))
+    (web.job / "warc").rename(tmp_path / "away")
+    await repair(web)
+    site.routes |= {"/a": article("aphids"), "/b": article("beetles", headers=NOARCHIVE)}
+    await web.resume()
+    shutil.copytree(tmp_path / "away", web.job / "warc", dirs_exist_ok=True)
+    assert (await repair(web)).was_rebuilt
+    assert {each.title for each in web.open().pages()} == {"front", "hub", "aphids", "crickets", "dragonflies"}
+
+
+@pytest.mark.parametrize("kind", ["metadata", "revisit"])
+async def test_noarchive_on_a_304_outlasts_its_record_and_the_database(web, kind):
+    await web.crawl(site := magazine(web))
+    site.routes["/a"] = Reply(status=304, headers=NOARCHIVE)
+    await web.update()
+    damage(web, kind, site.url("/a"))
+    lose_database(web)
+    await repair(web)
+    assert b"All about ants" not in packed(web)
+
+
+async def test_a_rebuild_needs_the_settings_and_passes_over_files_of_others(web):
+    await web.crawl(magazine(web))
+    (web.job / "warc" / "from-wget.warc.gz").write_bytes(gzip.compress(b"WARC/1.0\r\nWARC-Type: response\r\n\r\n"))
+    assert not (await repair(web)).was_rebuilt
+    assert (await Job.repair(web.job, rebuild=True)).was_rebuilt
+    (web.job / "job.toml").unlink()
+    lose_database(web)
+    with pytest.raises(JobError, match=r"job\.toml is missing"):
+        await repair(web)
+
+
+@pytest.mark.parametrize(
+    "loss", ["the file", "the file, then the database", "both at once", "its record and the database"]
+)
 async def test_what_was_withheld_stays_so_when_its_record_is_lost(web, loss):
     await web.crawl(site := magazine(web))
     site.routes["/a"] = article("private", head='<meta name="robots" content="noarchive">')
@@ -258,8 +300,9 @@ async def test_what_was_withheld_stays_so_when_its_record_is_lost(web, loss):
         flip_a_byte(web, site.url("/a"))
     else:
         shutil.rmtree(web.job / "withheld")
+    if "the file" in loss:
         await repair(web)
-    if "database" in loss:
+    if loss != "the file":
         lose_database(web)
         await repair(web)
     assert b"All about ants" not in packed(web)

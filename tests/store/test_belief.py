@@ -59,6 +59,9 @@ ALIKE = {
     "a challenge": challenge,
     "a refusal in the site's theme": denied_in_the_theme,
     "a refusal that names the request": denied_with_ids,
+    "a count that runs down": lambda hit: page(body=f"Too many requests. Try again in {len(hit.path) + id(hit)} s."),
+    "a refusal in German": lambda hit: page(body=f"Zugriff verweigert für {hit.path}."),
+    "a login page for good": lambda hit: redirect("/login", 301),
     "plain text": text("Access denied"),
     "a shell for scripts": lambda hit: page(body=f"<script src=/{secrets.token_hex()}.js></script>"),
     "a login page": lambda hit: redirect(f"/login?next={hit.path}"),
@@ -93,6 +96,8 @@ ALONE = {
     "a page for a stylesheet": ("/s.css", page(body="Please wait.")),
     "a page for a document": ("/key.pdf", page(body="Please log in.")),
     "a page labelled as an image": ("/i.png", page(body="Oops", type="image/png")),
+    "an error in XML": ("/i.png", text("<Error>AccessDenied</Error>", type="application/xml")),
+    "a program's error as a stylesheet": ("/s.css", text("<br />\n<b>Fatal error</b>", type="text/css")),
     "a redirect from an image to a page": ("/i.png", redirect("/", 301)),
 }
 
@@ -114,6 +119,9 @@ EDITS = {
     "one title for all": {f"/{name}": page(body=f"{name} " * 30) for name in NAMES},
     "a page that takes another's text": {"/ants": article("bees")},
     "texts that name their page": {f"/{name}": page(title=name, body=f"New /{name}") for name in NAMES[:3]},
+    "lists of links": {f"/{name}": page(body=f"<h1>Downloads</h1><a href=/>{name}</a>") for name in NAMES[:2]},
+    "pictures alone": {"/ants": page(body='<img src="/i.png">'), "/bees": page(body='<img src="/s.css">')},
+    "moves that differ by query": {f"/{name}": redirect(f"http://far.test/a?id={name}") for name in NAMES[:2]},
     "one lone notice": {"/ants": page(body="Sold out")},
     "pages merged for good": {"/ants": redirect("/bees", 301), "/fleas": redirect("/bees", 308)},
     "pages that move apart": {
@@ -206,6 +214,12 @@ async def test_a_wall_that_is_known_is_doubted_on_a_single_page_too(web, site):
     for walled in (["ants", "bees"], ["ants"], [], ["fleas"]):
         site.routes = usual | {f"/{name}": challenge for name in walled}
         assert doubted(await web.update()) == walled
+
+
+async def test_a_wall_that_comes_page_by_page_is_doubted_from_the_second_on(web, site):
+    for count, name in enumerate(NAMES[:3]):
+        site.routes[f"/{name}"] = page(title=name, body="Access denied")
+        assert doubted(await web.update()) == NAMES[1 : count + 1]
 
 
 async def test_an_accepted_pass_is_believed_at_once(web, site):

@@ -13,6 +13,8 @@ from crawler.reports.audit.judge import Breach, Receipt, receipt_of
 from crawler.reports.audit.ledger import Ledger
 from crawler.reports.audit.reading import WarcReading, warc_files
 from crawler.scratch import scratch
+from crawler.store import facts
+from crawler.store.archive import missing_files_error
 from crawler.store.folder import JobFolder
 
 __all__ = ["Audit", "Breach", "Receipt", "audit_of"]
@@ -32,6 +34,8 @@ class Audit(Struct):
 def audit_of(folder: JobFolder, host: str | None = None, on_receipt: Callable[[Receipt], None] | None = None) -> Audit:
     """With `on_receipt`, receipts go there and are not kept, so that memory stays flat."""
     files = warc_files(folder)
+    if missing := facts.read(folder).missing_files(folder):
+        raise missing_files_error(folder.path, missing)
     if not files:
         folder.require()
         raise JobError(f"{folder.path} has no WARC files, so there is nothing to audit.")

@@ -5,7 +5,6 @@ from msgspec import Struct
 from crawler.errors import JobError
 from crawler.model import Say, State
 from crawler.reports.progress import progress_of
-from crawler.run.repair.exchanges import warc_paths
 from crawler.run.repair.replay import rebuild
 from crawler.store import facts, meta, passes, queries, recovery
 from crawler.store.catalog import catalog_of
@@ -21,17 +20,23 @@ class Repaired(Struct, frozen=True):
     queued: int  # of those, what a run has yet to fetch
 
 
-async def repair(folder: JobFolder, say: Say) -> Repaired:
-    if not warc_paths(folder):
+async def repair(folder: JobFolder, say: Say, *, always_rebuild: bool = False) -> Repaired:
+    if not folder.warc_paths():
         folder.require()
     with folder.locked():
-        if folder.is_sound():
+        if is_sound := folder.is_sound():
             if folder.has_workers():
                 raise JobError(f"Workers are running on {folder.path}. Wait for them, or stop them.")
-            await _write_off_losses(folder, say)
-        if was_rebuilt := not folder.is_sound() or _has_uncounted_files(folder):
+            if not always_rebuild:
+                await _write_off_losses(folder, say)
+        if was_rebuilt := always_rebuild or not is_sound or await _has_uncounted_files(folder):
+            if not folder.settings_file.exists():
+                advice = "Restore it or write it anew; an empty file means the defaults."
+                raise JobError(f"{folder.settings_file} is missing, and with it the job's pace and scope. {advice}")
             async with folder.replacing_database() as draft:
                 await rebuild(draft, say)
+        async with folder.in_transaction() as store:
+            await facts.save(folder, store, facts.read(folder), with_withholding=True)
         recovery.forget_notes(folder)
         with catalog_of(folder) as job:
             counts = (progress := progress_of(job)).urls
@@ -48,15 +53,8 @@ async def _write_off_losses(folder: JobFolder, say: Say) -> None:
         if await recovery.give_up_lost(folder, store, say) and (last := await passes.last_pass(store)):
             await passes.reopen(store, last.number)
         await meta.put(store, "verdict", None)
-        await facts.save(folder, store, facts.read(folder))
 
 
-def _has_uncounted_files(folder: JobFolder) -> bool:
-    """Those that were written off and are back, and those that are newer than a database from a backup."""
-    with folder.reading() as reader:
-        written_off = dict(queries.warcs_with_written_off_end(reader))
-    return any(
-        (name := path.relative_to(folder.path).as_posix()) not in written_off
-        or 0 < written_off[name] <= path.stat().st_size
-        for path in warc_paths(folder)
-    )
+async def _has_uncounted_files(folder: JobFolder) -> bool:
+    async with folder.in_transaction() as store:
+        return bool(await recovery.uncounted_files(folder, store))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from crawler.model import Mark, Stored
 from crawler.scratch import Scratch
 from crawler.store.facts import Facts
-from crawler.store.folder import WARC_FOLDER, WITHHELD_FOLDER, JobFolder
+from crawler.store.folder import WITHHELD_FOLDER
 from crawler.urls import is_robots_url
 from crawler.warc.files import place
 from crawler.warc.heads import BLANK_LINE, STATUS_FIELD, parse_head
@@ -26,11 +26,6 @@ class Exchange(NamedTuple):
     @property
     def is_lost(self) -> bool:
         return bool(self.stored.marks & Mark.DAMAGED)
-
-
-def warc_paths(folder: JobFolder) -> list[Path]:
-    paths = [path for name in (WARC_FOLDER, WITHHELD_FOLDER) for path in (folder.path / name).glob("*.warc.gz")]
-    return sorted((path for path in paths if path.stat().st_size), key=lambda path: (len(path.name), path.name))
 
 
 class Exchanges:
@@ -68,14 +63,15 @@ class Exchanges:
                 self._add(record, number, head, marks)
         self.has_gaps |= end != path.stat().st_size
         for answer_id, request in unanswered.items() if marks else ():
-            self.add_lost_withheld(request.fields["warc-target-uri"], self._pass, _time_of(request), answer_id)
+            self.add_withholding(request.fields["warc-target-uri"], self._pass, _time_of(request), answer_id)
         return length
 
-    def add_lost_withheld(self, url: str, pass_number: int, at: float, record_id: str) -> None:
-        """All that is left of such an answer is that it withholds its URL. It gets a place in no file."""
+    def add_withholding(self, url: str, pass_number: int, at: float, record_id: str) -> None:
+        """An answer that is known to withhold its URL. If its record is lost, it gets a place in no file."""
         self._lost += 1
         where = place(0, self._lost), 0, record_id, record_id, None, Mark.WITHHELD | Mark.DAMAGED
         self._insert(url, pass_number, at, b"", None, *where)
+        self._database.execute(f"UPDATE answers SET marks = marks | {Mark.WITHHELD} WHERE id = ?", (record_id,))
 
     def __iter__(self) -> Iterator[Exchange]:
         rows = self._database.execute(
@@ -99,7 +95,7 @@ class Exchanges:
         self._database.execute(f"INSERT OR IGNORE INTO answers VALUES ({', '.join('?' * len(values))})", values)
 
     def _guess_pass(self, url: str) -> int | None:
-        """A file that does not name its pass begins the next one if its first page has had its answer in this."""
+        """For a file that does not name its pass. To ask again for a page that has answered begins the next."""
         if is_robots_url(url):
             return None
         sql = "SELECT head FROM answers WHERE url = ? AND pass_number = ? AND truncated IS NULL"

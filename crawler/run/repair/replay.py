@@ -12,7 +12,7 @@ from crawler.clock import Clock, nap
 from crawler.content.formats import Format, content_type_of, format_of, media_type_of
 from crawler.gate.hosts import Hosts
 from crawler.gate.recalled import Recall
-from crawler.gate.results import Probed, Result, RobotsRead
+from crawler.gate.results import Fetched, Probed, Result, RobotsRead
 from crawler.model import Ending, Link, Request, Role, Say, Seed, State
 from crawler.run.admission import Admission
 from crawler.run.digester import Digester
@@ -20,7 +20,7 @@ from crawler.run.frontier import Frontier
 from crawler.run.opening import OpenJob
 from crawler.run.pipeline import Pipeline
 from crawler.run.recorder import Recorder
-from crawler.run.repair.exchanges import Exchange, Exchanges, warc_paths
+from crawler.run.repair.exchanges import Exchange, Exchanges
 from crawler.run.repair.responses import Responses
 from crawler.scratch import scratch
 from crawler.settings import Settings
@@ -50,6 +50,8 @@ async def rebuild(folder: JobFolder, say: Say) -> None:
             await _list_exchanges(job, exchanges := Exchanges(database, known), known)
             if exchanges.lacks_heads:
                 say("The heads of some 304s are lost, with any `noarchive` in them. Update the job before an export.")
+            if missing := known.missing_files(folder):
+                say(f"The job is rebuilt without these files, which are missing: {', '.join(missing[:10])}.")
             if not folder.seeds.exists():
                 say(f"{folder.seeds} is missing, so the pages that no earlier page links to are taken for the seeds.")
             await Replay(job, known, Responses(job, await archive_of(store, folder.path), known)).of(exchanges)
@@ -59,13 +61,13 @@ async def rebuild(folder: JobFolder, say: Say) -> None:
 
 
 async def _list_exchanges(job: OpenJob, exchanges: Exchanges, known: facts.Facts) -> None:
-    for number, path in enumerate(warc_paths(job.folder), 1):
+    for number, path in enumerate(job.folder.warc_paths(), 1):
         name = path.relative_to(job.folder.path).as_posix()
         length = exchanges.add_file(number, name, path)
         async with job.store.transaction():
             await captures.adopt_warc(job.store, job.run.id, name, length)
-    for lost in known.lost_withheld:
-        exchanges.add_lost_withheld(*lost)
+    for answer in known.withholding:
+        exchanges.add_withholding(*answer)
 
 
 class Replay:
@@ -104,11 +106,11 @@ class Replay:
 
     async def _take_pass(self, number: int, exchanges: Iterator[Exchange]) -> None:
         """Answers go in batches, each as long as all its URLs are known and none comes twice."""
-        line, reach = deque([next(exchanges)]), 1
+        line, batch_size = deque([next(exchanges)]), 1
         while self._job.run.pass_number < number:
             await self._next_pass(line[0].at)
         while line:
-            ahead = list(islice(line, reach))
+            ahead = list(islice(line, batch_size))
             rows = await urls.by_url(self._store, [each.url for each in ahead])
             self._recall.work_with(await hosts.robots_of(self._store, {host_of(each.url) for each in ahead}))
             taken = size = 0
@@ -118,8 +120,8 @@ class Replay:
             if not taken:
                 await self._add_unlinked(line[0])
             await self._commit()
-            reach = min(2 * taken + 4, _AT_ONCE)
-            line.extend(islice(exchanges, max(reach - len(line), 0)))
+            batch_size = min(2 * taken + 4, _AT_ONCE)
+            line.extend(islice(exchanges, max(batch_size - len(line), 0)))
 
     def _result_of(self, exchange: Exchange, rows: dict[str, tuple[Request, State]]) -> Result | None:
         if asked := self._recall.asked_for(exchange.url):
@@ -131,11 +133,10 @@ class Replay:
         if (row := rows.pop(exchange.url, None)) is None:
             return None
         (request, state), response = row, self._responses.of(exchange)
-        # A URL that has had its answer is asked for again only to test its host, or since that answer was lost.
-        is_probe = state in _ANSWERED and request.capture not in self._responses.lost
-        if is_probe or (response.truncated and not response.body.size):  # the latter is a step in a download
-            return Probed(response)
-        return self._recall.result(request, response)
+        answer = self._recall.result(request, response)
+        # Neither a step in a download nor a failed probe says what became of the URL.
+        is_step = response.truncated and not response.body.size
+        return Probed(response) if is_step or (state in _ANSWERED and not isinstance(answer, Fetched)) else answer
 
     async def _add_unlinked(self, exchange: Exchange) -> None:
         """No answer so far leads to this URL. It is a seed's fallback, or was wanted under other settings."""

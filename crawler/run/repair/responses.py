@@ -13,7 +13,6 @@ from crawler.warc.heads import parse_head
 
 class Responses:
     def __init__(self, job: OpenJob, archive: Archive, known: Facts) -> None:
-        self.lost: set[int] = set()  # the places of those whose body is no more
         self._spool, self._archive = job.spool, archive
         self._renewals = {renewal.record_id: renewal for renewal in known.renewals}
 
@@ -21,7 +20,6 @@ class Responses:
         """One that is lost comes as an empty 200 with its head, so that its directives still count."""
         stored, status, body = exchange.stored, 200 if exchange.is_lost else status_in(exchange.head), Blob(0)
         if exchange.is_lost:
-            self.lost.add(stored.place)
             stored = replace(stored, digest=stored.record_id)  # so that no other has the same
         elif status != 304:
             spool = Spool(self._spool)

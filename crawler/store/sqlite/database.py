@@ -20,6 +20,7 @@ _ADVICE = {
     "SQLITE_CANTOPEN": "Check the permissions of the job's folder.",
     "SQLITE_CORRUPT": "The WARC files are untouched, and `crawler repair` rebuilds it from them.",
     "SQLITE_NOTADB": "The WARC files are untouched, and `crawler repair` rebuilds it from them.",
+    "": "If it is damaged, `crawler repair` rebuilds it.",
     "SQLITE_BUSY": "Another program holds it. Close that, then resume.",
 }
 
