@@ -15,8 +15,10 @@ _NON_ASCII = re.compile(r"[^\x00-\x7f]+")
 _SAME_DOCUMENT = re.compile(r"[\x00-\x20]*+(?:https?:)?[\x00-\x20]*+(?:[?#]|\Z)", re.IGNORECASE)
 _FILE_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]*")
 # What a template engine was to fill in. JSON and a GUID have braces too, but no lone name in the outer ones.
+# In a query, formulas have them too, so there a placeholder must start a value or a part of a path.
+_NAME_IN_BRACES = r"\{(?![0-9a-f-]{32})\s*+[$+?/:]?\w[\w.,|$-]*+\s*+\}"
 _PLACEHOLDER = re.compile(
-    r"\{\{|\$\{|<\?(?:php|=)|[{<]%(?![0-9a-f]{2})|\A[^{]*+\{(?![0-9a-f-]{32})\s*+[$+?/:]?\w[\w.,|$-]*+\s*+\}",
+    rf"<\?(?:php|=)|[{{<]%(?![0-9a-f]{{2}})|\A[^{{\\^]*?(?:\$\{{|\{{\{{)|\A(?:[^{{?]*+|[^{{\\^]*[=/]){_NAME_IN_BRACES}",
     re.IGNORECASE,
 )
 _LONGEST_REMEMBERED = 500

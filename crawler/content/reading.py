@@ -14,9 +14,10 @@ from crawler.content.css import decode_css
 from crawler.content.encoding import DamagedBodyError, decoded, gunzipped, read_up_to
 from crawler.content.formats import TEXT_REWRITERS, XHTML, Format, charset_of, content_type_of, format_of, media_type_of
 from crawler.content.headers import header_links
+from crawler.content.heavy import HeavyPage
 from crawler.content.links import Base
 from crawler.content.own_text import likeness_of
-from crawler.content.referrer import policy_of
+from crawler.content.referrer import own_policies, policy_of
 from crawler.model import REDIRECTS, Mark, Role
 from crawler.robots.directives import read_directives
 from crawler.robots.lines import product_token
@@ -26,7 +27,7 @@ from crawler.units import KIB, MIB, show_size
 from crawler.urls import resolve
 
 HEAVY = 4 * MIB  # parsing more than this would hold other pages up
-_PIECE = 512 * KIB
+_OWN_POLICY = re.compile(rb"referrer[pP]olicy")
 _TAG = re.compile(rb"(?:\xef\xbb\xbf)?\s*+(?:<!--.{0,999}?-->\s*+)*+<(?:(!doctype html|html)[\s>]|[a-z?])", re.I | re.S)
 
 BLANK, MISLABELLED_PAGE = "blank", "markup"  # the likenesses of an empty body, and of a page under another type
@@ -37,7 +38,7 @@ class Effort(IntEnum):
 
     REFUSE = 0  # it raises TooHeavyError
     WHOLE = 1
-    IN_PIECES = 2  # in flat memory, at the risk of misreading a script or a comment that is cut in two
+    IN_PIECES = 2  # in flat memory, but more slowly
 
 
 class TooHeavyError(Exception):
@@ -81,6 +82,7 @@ class Contents(Struct, array_like=True):
     is_damaged: bool = False
     is_too_large: bool = False
     referrer_policy: str = ""
+    own_policies: dict[str, str] = {}  # of the requisites whose element has one
     likeness: str | None = None  # equal for bodies that say the same; None if unasked, or if only their bytes can tell
     fingerprint: str | None = None  # for `SessionTwins`; None unless its links have ids that may be a session's
 
@@ -174,20 +176,24 @@ class Reading:
             self._contents.is_damaged, self._contents.note = True, str(error)
 
     def _read_page(self, data: bytes, charset: str | None) -> list[tuple[str, str]]:
-        contents, parse = self._contents, partial(html.parse_html, xhtml=self._contents.media_type == XHTML)
-        pieces = _pieces(data) if self._effort is Effort.IN_PIECES else iter([data])
-        document = parse(next(pieces, b""), charset)
-        found = html.survey(document, requisites=self._recipe.requisites)
-        for piece in pieces:
-            found.extend(html.survey(parse(piece, document.encoding), requisites=self._recipe.requisites))
+        contents, survey = self._contents, partial(html.survey, requisites=self._recipe.requisites)
+        if self._effort is Effort.IN_PIECES:
+            page, found = HeavyPage(data, charset, xhtml=contents.media_type == XHTML), html.Survey()
+            document = page.start
+            for piece in page.pieces():
+                found.extend(survey(piece))
+        else:
+            found = survey(document := html.parse_html(data, charset, xhtml=contents.media_type == XHTML))
         base = Base.of_page(document, self._url)
         contents.links = self._locate(base, found.links)
         contents.nofollow_links = self._locate(base, found.nofollow_links)
         contents.requisites = self._locate(base, found.requisites)
+        if contents.requisites and _OWN_POLICY.search(data):
+            contents.own_policies = own_policies(document, base)
         contents.title = html.title_of(document)
         if not contents.links and html.needs_script(document):
             contents.marks |= Mark.NEEDS_SCRIPT
-        # An empty shell may have these too.
+        # Added only now, since a page that has just these is still empty without its scripts.
         if more := found.translations + (found.sitemaps if self._recipe.linked_sitemaps else []):
             contents.links = self._locate(base, found.links + more)
         if "?" in "".join(links := contents.links + contents.nofollow_links):
@@ -218,12 +224,3 @@ class Reading:
         if len(references) > limit and len(references := list(dict.fromkeys(references))) > limit:
             self._contents.note = f"only its first {limit:,} links were read (--max-links)"
         return base.locate_all(references[:limit]) if references else []
-
-
-def _pieces(page: bytes) -> Iterator[bytes]:
-    """Each starts with a tag."""
-    start = 0
-    while (end := page.find(b"<", start + _PIECE)) >= 0:
-        yield page[start:end]
-        start = end
-    yield page[start:]

@@ -1,5 +1,8 @@
 """The Referer that a browser sends when it loads what a page needs."""
 
+from turbohtml import Document
+
+from crawler.content.links import Base
 from crawler.urls import origin_of
 
 _POLICIES = {
@@ -20,6 +23,16 @@ def policy_of(*declared: str) -> str:
     """From the Referrer-Policy header and then the meta elements. The last known word counts."""
     words = ",".join(declared).lower().replace(",", " ").split()
     return next((_POLICIES[word] for word in reversed(words) if word in _POLICIES), "")
+
+
+def own_policies(document: Document, base: Base) -> dict[str, str]:
+    """By URL. Pages use the attribute to get past another site's guard against hotlinks."""
+    return {
+        url: policy
+        for element in document.select("[referrerpolicy]")
+        if (policy := policy_of(element.attr("referrerpolicy") or ""))
+        for url in base.locate_all([*(link.url for link in element.links()), element.attr("data-src") or ""])
+    }
 
 
 def referrer_for(target: str, source: str | None, policy: str = "") -> str | None:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable
+from urllib.parse import quote
 
 from crawler.content.css import Replace
 
@@ -28,7 +29,7 @@ _FUNCTION = r"(?:function\s*+\w*+\s*+\(\w*+\)|\(\w*+\)\s*+=>)\s*+"
 _SETS_LOCATION = r"location(?:(?:\.href)?\s*+=|\.(?:replace|assign)\s*+\()\s*+"
 _ANY_REDIRECT = re.compile(rf"""{_SETS_LOCATION}["'`]""")
 _REDIRECT_TOKEN = re.compile(
-    rf"(?<![\w$.])(?:(?:var|let|const)\s++location|{_WINDOW}{_SETS_LOCATION}"
+    rf"(?<![\w$.])(?:(?:var|let|const)\s++location|(?P<in_string>{_WINDOW}setTimeout\(\s*+[\"'])?{_WINDOW}{_SETS_LOCATION}"
     r"""(?P<literal>(?P<quote>["'`])(?P<url>(?:(?!\$\{|(?P=quote))[^\n\\]|\\/)++)(?P=quote))"""
     rf"(?=(?:\s*+\+\s*+{_WINDOW}location\.(?:search|hash))*+\s*+(?![+.\[])))"
     # These functions run without a click.
@@ -38,6 +39,8 @@ _REDIRECT_TOKEN = re.compile(
     rf"|=>[^{{}};\n\"'`]*+|(?P<open>\{{)|(?P<close>\}})|{_NOT_CODE}",
     re.DOTALL,
 )
+_RUNS_ITSELF = re.compile(r"\A\s*+(?:try\b|!function|jQuery\()|setTimeout\(\s*+\w++\s*+,|onload\s*+=\s*+\w")
+_HANDLER = re.compile(r"click|submit|change|key(?:up|down|press)|touch|mouse", re.IGNORECASE)
 _LONGEST_REDIRECT = 5000  # a longer script is a program
 _MAPPED_MODULE = re.compile(r'(:\s*+)("(?:\.{0,2}/|https?:)[^"\n]*+(?<!/)")')  # one that ends in a slash is a prefix
 _MANIFEST_SOURCE = re.compile(r'("src"\s*:\s*)("(?:[^"\\\n]|\\.)*+")')
@@ -56,16 +59,18 @@ def may_redirect(code: str) -> bool:
 
 def rewrite_redirects(code: str, replace: Replace, *, conditional: bool) -> str:
     """Rewrite where the script sends the browser as the page loads, and not where its handlers would."""
+    is_all_it_does = conditional and _RUNS_ITSELF.search(code) is not None and not _HANDLER.search(code)
     runs = [True]  # for each open brace, whether the code in it runs on loading
 
     def respell(token: re.Match[str]) -> str:
         if token["condition"] and not conditional:
             runs[-1] = False
         if token["open"] or token["on_load"] or token["branch"]:
-            runs.append(runs[-1] and not token["open"])
+            runs.append(runs[-1] and (is_all_it_does or not token["open"]))
         elif token["close"] and len(runs) > 1:
             runs.pop()
-        return _respelt(token, replace, _literal) if runs[-1] else token[0]
+        spell = _single_quoted if (token["in_string"] or "").endswith('"') else _literal
+        return _respelt(token, replace, spell) if runs[-1] else token[0]
 
     return _REDIRECT_TOKEN.sub(respell, code)
 
@@ -88,6 +93,10 @@ def _respelt(token: re.Match[str], replace: Replace, spell: Callable[[str], str]
 
 def _literal(url: str) -> str:
     return json.dumps(url).replace("<", "%3C")  # which could end the script element
+
+
+def _single_quoted(url: str) -> str:
+    return f"'{quote(url, safe='%/:?#&=@+,;~')}'"
 
 
 def _specifier(url: str) -> str:

@@ -17,6 +17,7 @@ from crawler.urls import origin_of
 # A story has a few links of its own (print, comments), but a session's id goes on a site's links to anything.
 FEW_LINKS, MANY_LINKS = 4, 10
 
+_MEDIA = "img, video, audio, iframe, embed, object"
 _ID = re.compile(
     r"[?&](?=[a-z_]{1,10}=(?=[\w-]{0,127}\d)[\d_-]{0,127}[a-z])"  # the value mixes digits and letters
     r"((?:s|sid)=(?:[0-9a-z]{16,}+|[0-9a-f-]{36})|sess(?:ion_?)?id=[\w-]{16,}+)(?![^&])",
@@ -64,7 +65,7 @@ def session_ids(counts: Counter[str], links: list[str], url: str) -> set[str]:
 def fingerprint_of(document: Document, links: list[str]) -> str:
     """Equal for pages that differ only in the ids on their links. It takes the frame out of the document."""
     ids = count_ids(links)
-    pictures = [without_ids(image.attr("src") or "", ids) for image in document.select("img")]
+    pictures = [without_ids(link.url, ids) for media in document.select(_MEDIA) for link in media.links()]
     labels = [element.text[:200] for element in document.select("title, a")]
     parts = [*all_without_ids(links), *pictures, *labels, *own_blocks(document)]
     return hashlib.sha256("\n".join(parts).encode(errors="replace")).hexdigest()[:24]

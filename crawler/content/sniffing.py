@@ -17,6 +17,10 @@ _SIGNATURES = {
     "application/x-7z-compressed": rb"7z\xbc\xaf",
     "application/x-rar-compressed": rb"Rar!\x1a\x07",
     "application/x-tar": rb".{257}ustar(?:\x00|  \x00)",
+    "application/x-xz": rb"\xfd7zXZ",
+    "application/x-bzip2": rb"BZh\d1AY&SY",
+    "application/zstd": rb"\x28\xb5\x2f\xfd",
+    "application/vnd.sqlite3": rb"SQLite format 3\x00",
     "application/wasm": rb"\x00asm",
     "application/ogg": rb"OggS\x00",
     "image/png": rb"\x89PNG",
@@ -39,6 +43,7 @@ _SIGNATURES = {
 }
 # A script may print a byte-order mark or a blank line before the file.
 _ANY_SIGNATURE = re.compile(rb"(?:\xef\xbb\xbf)?\s*+(?:(%s))" % b")|(".join(_SIGNATURES.values()), re.DOTALL)
+_PDF_AFTER_WARNING = re.compile(rb"\s*+<br ?/?>.*?\n%PDF-\d\.\d[\r\n]", re.DOTALL)  # as PHP prints them
 _UTF_16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 _CONTROL = re.compile(rb"[\x01-\x08\x0b\x0e-\x1a\x1c-\x1f]")  # the standard's "binary data bytes", less NUL
 _MARKUP = re.compile(rb"\A\s*+<[a-z!?]|<(?:!doctype|html|head|body|meta|title|script|div|a href|br>|/[a-z]+>)", re.I)
@@ -47,6 +52,8 @@ _MARKUP = re.compile(rb"\A\s*+<[a-z!?]|<(?:!doctype|html|head|body|meta|title|sc
 def binary_type(start: bytes) -> str | None:
     """The media type of a body that starts so, or None if it may be a page."""
     head = start[:KIB]
+    if _PDF_AFTER_WARNING.match(head):
+        return "application/pdf"
     if head.startswith((b"<", *_UTF_16_MARKS)):
         return None
     if signature := _ANY_SIGNATURE.match(head):

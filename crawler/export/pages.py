@@ -9,9 +9,9 @@ from turbohtml import Document
 from crawler.content.css import decode_css
 from crawler.content.encoding import read_up_to
 from crawler.content.formats import XHTML, Format, charset_of, content_type_of, format_of
+from crawler.content.heavy import HeavyPage, is_heavy
 from crawler.content.html import parse_html
 from crawler.content.text import AUTO, checked_choice, chosen_parts, plain_text
-from crawler.export.heavy import HeavyPage, is_heavy
 from crawler.export.losses import parsing, require_undamaged
 from crawler.model import Capture, Mark, Role
 from crawler.store.archive import Archive

@@ -43,7 +43,7 @@ class _Offer(Struct, frozen=True, gc=False):
     source: Request | None = None
     refusal: Refusal | None = None
     referrer: str | None = None  # the document that needs these requisites
-    referrer_policy: str = ""
+    policies: tuple[str, dict[str, str]] = ("", {})  # for the Referer: the document's, and those of single URLs
 
 
 class Admission:
@@ -88,7 +88,7 @@ class Admission:
             refusal = refusal or (None if self._settings.follow_rel_nofollow else _REL_NOFOLLOW)
             self._offer(_Offer(contents.nofollow_links, Role.PAGE, depth + 1, 0, request, refusal))
         hops = 0 if request.role & Role.PAGE else request.hops + 1
-        needed_by = request.url, contents.referrer_policy
+        needed_by = request.url, (contents.referrer_policy, contents.own_policies)
         self._offer(_Offer(contents.requisites, Role.REQUISITE, depth, hops, request, echo, *needed_by))
         if contents.entries or contents.sitemaps:
             self._follow_sitemap(request, contents)
@@ -206,7 +206,7 @@ class Admission:
         log.debug("link %s: %s", url, refusal[1] if refusal else "in scope")
         if not refusal:
             seeds.hosts.add(host)
-        referrer = offer.referrer and referrer_for(url, offer.referrer, offer.referrer_policy)
+        referrer = offer.referrer and referrer_for(url, offer.referrer, offer.policies[1].get(url, offer.policies[0]))
         state, reason = refusal or (State.QUEUED, None)
         return Link(url, origin, offer.role, offer.depth, offer.hops, rank, via, state, reason, referrer)
 

@@ -39,7 +39,7 @@ class Limits:
             return Ending.MAX_TIME
         if settings.max_bytes is not None:
             parts.downloads.meter.allowed = settings.max_bytes - elsewhere.bytes
-            # What can be resumed stops by itself. The rest may end, or each run would drop the same answers.
+            # Resumable downloads stop by themselves. Others are let end, since the next run would begin them anew.
             if parts.downloads.meter.is_spent and parts.gate.is_idle and not parts.digester.size:
                 return Ending.MAX_BYTES
         if parts.hosts.outage.has_lasted(settings.max_wait, now.mono):

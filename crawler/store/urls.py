@@ -29,12 +29,14 @@ def listed(states: Iterable[State]) -> str:
 _WAS_REFUSED = f"urls.state IN {listed(LINK_REFUSALS)}"
 _WAS_OUT = f"({_WAS_REFUSED} OR urls.state IN {listed([State.OUT_OF_SCOPE, State.NO_HTTPS])})"
 _NEW_ROLE = f"excluded.role & ~urls.role & ~{Role.COOKIE | Role.BARE} <> 0"
+_NEW_REFERRER = "(urls.referrer IS NULL AND excluded.referrer IS NOT NULL)"
+_GETS_A_TURN = f"{_WAS_OUT} OR urls.state = '{State.REFUSED}' AND {_NEW_REFERRER}"  # a guard against hotlinks may yield
 _SHALLOWER = "excluded.depth < urls.depth"
 
 _INSERT = f"INSERT INTO urls ({columns(Link)}) SELECT {columns(Link)} FROM batch WHERE TRUE ON CONFLICT"
 _ADD = f"""{_INSERT} (url) DO UPDATE SET
-        state = CASE WHEN {_WAS_OUT} THEN 'queued' ELSE urls.state END,
-        reason = CASE WHEN {_WAS_OUT} THEN NULL ELSE urls.reason END,
+        state = CASE WHEN {_GETS_A_TURN} THEN 'queued' ELSE urls.state END,
+        reason = CASE WHEN {_GETS_A_TURN} THEN NULL ELSE urls.reason END,
         role = excluded.role | CASE WHEN {_WAS_REFUSED} THEN 0
             WHEN urls.state = '{State.NO_HTTPS}' THEN urls.role & ~{Role.BARE} ELSE urls.role END,
         depth = CASE WHEN {_WAS_REFUSED} OR {_SHALLOWER} THEN excluded.depth ELSE urls.depth END,
@@ -44,7 +46,7 @@ _ADD = f"""{_INSERT} (url) DO UPDATE SET
         rank = CASE WHEN urls.rank < {BACK_OF_QUEUE} THEN LEAST(urls.rank, excluded.rank) ELSE urls.rank END,
         reread = urls.reread OR (urls.capture IS NOT NULL AND ({_NEW_ROLE} OR ($1 AND {_SHALLOWER})))
     WHERE {_WAS_OUT} OR {_NEW_ROLE} OR {_SHALLOWER} OR (urls.state = 'queued' AND excluded.rank < urls.rank)
-        OR (urls.referrer IS NULL AND excluded.referrer IS NOT NULL)"""
+        OR {_NEW_REFERRER}"""
 
 _FINISH = f"""
     UPDATE urls SET

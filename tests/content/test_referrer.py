@@ -49,3 +49,19 @@ async def test_a_page_may_ask_for_less(web, header, meta, near, far):
 def test_a_secure_page_is_not_named_over_plain_http():
     assert referrer_for("http://a.test/i.png", "https://a.test/page") is None
     assert referrer_for("https://a.test/i.png", "http://a.test/page") == "http://a.test/"
+
+
+async def test_an_element_may_ask_for_less_than_its_page(web):
+    body = (
+        '<img src="/a"><img referrerpolicy=no-referrer src=/b srcset="/c 2x"><img referrerPolicy=origin src=/d>'
+    )
+    site = web.site({"/p": page(body=body), "*": IMAGE})
+    await web.crawl(site.url("/p"), requisites=True)
+    assert referrers(site) == {"/p": None, "/a": site.url("/p"), "/b": None, "/c": None, "/d": site.url()}
+
+
+async def test_a_file_that_was_refused_as_a_link_is_asked_for_again_as_a_requisite(web):
+    routes = {"/": page("/i.png", "/later"), "/later": page(body='<img src="/i.png">')}
+    site = web.site({**routes, "/i.png": lambda hit: IMAGE if "referer" in hit.headers else Reply(status=403)})
+    await web.crawl(site, requisites=True, delay=60)
+    assert [hit.status for hit in site.hits if hit.path == "/i.png"] == [403, 200]

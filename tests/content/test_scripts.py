@@ -109,3 +109,22 @@ def test_headers_name_a_target_and_translations():
 )
 def test_the_refresh_header_can_become_a_meta_element(header, content):
     assert refresh_of({"refresh": header}, "https://example.org/a/") == content
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        """setTimeout("location.href='/x'", 1000)""",
+        'function go() { location = "/x" } setTimeout(go, 100)',
+        'try { location.replace("/x") } catch (e) {}',
+        '!function () { location.href = "/x" }()',
+    ],
+)
+def test_a_page_that_does_nothing_else_may_set_its_location_in_any_way(code):
+    assert links(f"<script>{code}</script>") == ["/x"]
+
+
+def test_a_redirect_within_a_string_keeps_that_string_whole():
+    document = html.parse_html(b"""<script>setTimeout("location='/x'", 9)</script>""", None, for_rewriting=True)
+    html.rewrite(document, lambda _: "it's.html")
+    assert document.select("script")[0].text == """setTimeout("location='it%27s.html'", 9)"""

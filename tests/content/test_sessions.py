@@ -56,6 +56,7 @@ def test_one_signature_on_many_pictures_stays():
     [
         ({"body": "<p>One<footer>Made in 2 ms</footer>"}, True),
         ({"body": "<p>Two"}, False),
+        ({"body": "<p>One<video><source src=/2.mp4></video>"}, False),
         ({"body": "<p>One", "title": "Two"}, False),
         ({"body": f"<p>One<img src='/photo?s={B}'>"}, False),
     ],

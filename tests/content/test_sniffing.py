@@ -22,6 +22,8 @@ PAGE = "<!doctype html><title>Чай</title><p>" + "Чай и кофе. " * 50
         (b"RIFF\n\0\0\0WEBPVP8", "image/webp"),
         (b"\0\0\0\x1cftypavif", "image/avif"),
         (b"a.html".ljust(257, b"\0") + b"ustar\0<html>", "application/x-tar"),
+        (b"<br />\n<b>Warning</b>: no such key<br />\n%PDF-1.4\n", "application/pdf"),
+        (b"SQLite format 3\0", "application/vnd.sqlite3"),
         (NOISE, "application/octet-stream"),
     ],
 )

@@ -8,7 +8,8 @@ import pytest
 import turbohtml
 
 from crawler.content import html
-from crawler.export import heavy, pages
+from crawler.content import heavy
+from crawler.export import pages
 from crawler.export.markdown import page as markdown
 from crawler.export.mirror import convert
 from tests.support.copies import contents, home, links

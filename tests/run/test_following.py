@@ -50,6 +50,7 @@ async def test_modules_that_are_imported_later_are_requisites(web):
 async def test_placeholders_are_not_requested_but_other_braces_are(web):
     templates = ["/a_{width}x.jpg", "{{ url }}", "/${item.id}", "/<%= id %>", "/?q={0}", "{% url a %}", "/{$id}"]
     honest = ["/?f={%22a%22:{%22b%22:1}}", "/{AF2504E0-4F89-11D3-9A0C-0305E82C3301}.pdf", "/?q={a{b}}", "/?f={a:1}"]
+    honest += ["/tex?x^{2}", "/tex?a_{n}", "/tex?f=\\frac{{a}}{b}"]
     site = web.site({"/": page(*templates, *honest, "/b#{c}", body='<img data-src="/{size}/a.png">'), "*": page()})
     await web.crawl(site, requisites=True)
     assert [*map(unquote, site.paths)] == ["/", *map(unquote, honest), "/b"]

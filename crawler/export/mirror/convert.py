@@ -14,9 +14,9 @@ from turbohtml import Document, Element
 from crawler.content import html
 from crawler.content.css import Replace, declared_encoding, decode_css, undeclared_codec
 from crawler.content.formats import TEXT_REWRITERS, XHTML, Format, charset_of
+from crawler.content.heavy import HeavyPage, is_heavy
 from crawler.content.links import Base
 from crawler.content.svg import rewrite_svg
-from crawler.export.heavy import HeavyPage, is_heavy
 
 _REWRITERS = TEXT_REWRITERS | {Format.SVG: partial(rewrite_svg, links=True)}
 _PRESCAN = 1024  # browsers look this far for a page's encoding

@@ -13,7 +13,7 @@ _LACKING = {
     State.FAILED: "failed",
     State.REFUSED: "refused by the server",
     State.MISSING: "not found",
-    State.TOO_LARGE: "too large for --max-file-size or --max-page-size",
+    State.TOO_LARGE: "too large for a limit, or endless",
     State.QUEUED: "not fetched yet",
     State.PRIVATE: "on a private address",
     State.OPTED_OUT: "not offered for this --purpose",
