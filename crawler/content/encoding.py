@@ -5,7 +5,9 @@ import itertools
 import struct
 import sys
 import zlib
+from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
+from typing import Any
 
 from isal import isal_zlib
 
@@ -93,9 +95,9 @@ def _after_gzip_header(data: bytes, chunks: Iterator[bytes]) -> bytes:
 
 
 def _after_trailer(trailer: bytes, data: bytes, chunks: Iterator[bytes]) -> bytes:
-    """The data has shown its own end, so the trailer may be missing. As much of it as came must be right."""
+    """The data has shown its own end, so the trailer may be missing. A shorter tail may be anything else."""
     data = _at_least(len(trailer), data, chunks)
-    if not trailer.startswith(data[: len(trailer)]):
+    if len(data) >= len(trailer) and not data.startswith(trailer):
         raise DamagedBodyError(_DAMAGED)
     return data[len(trailer) :]
 
@@ -116,22 +118,49 @@ def _inflated(chunks: Iterator[bytes]) -> Iterator[bytes]:
 
 @_productive
 def _from_brotli(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """The library fails on bytes after the end, as on damage. So a spare decoder follows one chunk behind."""
     import brotli  # type: ignore[import-untyped]
 
     if not (data := next(chunks, b"")):
         return
-    unpacker = brotli.Decompressor()
+    unpacker, spare = brotli.Decompressor(), brotli.Decompressor()
     while True:
+        given = 0
         try:
-            piece = unpacker.process(data, output_buffer_limit=CHUNK)
+            for piece in _brotli_pieces(unpacker, data):
+                given += len(piece)
+                yield piece
         except brotli.error:
-            raise DamagedBodyError(_DAMAGED) from None
-        if piece:
-            yield piece
+            try:
+                yield from _brotli_end(spare, data, given)
+            except brotli.error:
+                raise DamagedBodyError(_DAMAGED) from None
+            break
         if unpacker.is_finished():
             break
-        data = b"" if piece or not unpacker.can_accept_more_data() else _more(chunks)
+        deque(_brotli_pieces(spare, data), maxlen=0)
+        data = _more(chunks)
     next(chunks, None)
+
+
+def _brotli_pieces(unpacker: Any, data: bytes) -> Iterator[bytes]:
+    while not unpacker.is_finished():
+        if piece := unpacker.process(data, output_buffer_limit=CHUNK):
+            yield piece
+        elif unpacker.can_accept_more_data():
+            return
+        data = b""
+
+
+def _brotli_end(unpacker: Any, data: bytes, given: int) -> Iterator[bytes]:
+    """Feeds single bytes, to stop right at the end. The first `given` bytes that come out are left out."""
+    for at in range(len(data)):
+        for piece in _brotli_pieces(unpacker, data[at : at + 1]):
+            if new := piece[given:]:
+                yield new
+            given = max(given - len(piece), 0)
+    if not unpacker.is_finished():
+        raise DamagedBodyError(_DAMAGED)
 
 
 @_productive

@@ -43,8 +43,8 @@ def test_any_cut_in_the_data_is_damage(coding):
             unpacked(packed[:end], coding)
 
 
-@pytest.mark.parametrize(("coding", "kept"), [("gzip", 8), ("gzip", 1), ("deflate", 4), ("deflate", 1)])
-def test_what_there_is_of_a_trailer_must_be_right(coding, kept):
+@pytest.mark.parametrize(("coding", "kept"), [("gzip", 8), ("deflate", 4)])
+def test_a_whole_trailer_must_be_right(coding, kept):
     packed = bytearray(PACKERS[coding](TEXT))
     start = len(packed) - TRAILERS[coding]
     packed[start] ^= 1
@@ -94,3 +94,19 @@ def test_zstd_cannot_demand_a_huge_window():
     packer = zstd.ZstdCompressor(options={zstd.CompressionParameter.window_log: 27})
     with pytest.raises(DamagedBodyError):
         unpacked(packer.compress(TEXT) + packer.flush(), "zstd")
+
+
+@pytest.mark.parametrize("tail", [b"\n", zlib.adler32(TEXT).to_bytes(4)])
+def test_a_tail_too_short_for_a_trailer_is_ignored(tail):
+    assert unpacked(gzip.compress(TEXT)[:-8] + tail, "gzip") == TEXT
+
+
+@pytest.mark.parametrize("size", [1, 100, MIB])
+@pytest.mark.parametrize("body", [b"", TEXT, TEXT * 9000], ids=["empty", "small", "large"])
+def test_bytes_after_a_brotli_stream_are_ignored(body, size):
+    assert unpacked(brotli.compress(body, quality=2) + b"<!-- cached -->\n", "br", size) == body
+
+
+def test_what_is_not_brotli_is_damaged():
+    with pytest.raises(DamagedBodyError, match="damaged"):
+        unpacked(b"\x11" + TEXT, "br")
