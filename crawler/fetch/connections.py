@@ -6,7 +6,6 @@ Responses go to a parser of our own, which reads all that browsers read.
 """
 
 import asyncio
-import re
 import socket
 import sys
 import time
@@ -20,6 +19,7 @@ from aiohttp.client_proto import ResponseHandler
 from yarl import URL
 
 from crawler.fetch.addresses import Resolver
+from crawler.fetch.cookies.cookie import CONTROL
 from crawler.fetch.failures import DroppedError
 from crawler.fetch.incoming import Incoming
 from crawler.fetch.reuse import ReuseRecord, safe_idle_time
@@ -30,7 +30,6 @@ from crawler.model import Failure
 from crawler.settings import Settings
 from crawler.urls import name_of, path_of
 
-_CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 _NO_TIMEOUT = aiohttp.ClientTimeout()  # the transport keeps the time
 _ONE_TLS_RECORD = 17_000  # bytes
 
@@ -113,7 +112,7 @@ class Connection:
         protocol.expect(Incoming(protocol.transport, route.ssl is not True, self.headers))
         # aiohttp's writer would drop those bytes of a cookie that are not UTF-8.
         lines = list(map(": ".join, self.headers.items()))
-        if _CONTROL.search("".join([url, *lines])):
+        if CONTROL.search("".join([url, *lines])):
             raise ValueError("a control character in a request")
         rest = "\r\n".join(["", *lines, "\r\n"]).encode(errors="surrogateescape")
         is_proxied = route.proxy and not route.is_ssl()

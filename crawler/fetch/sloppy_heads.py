@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable
 
 from crawler.fetch.failures import NotHttpError
+from crawler.warc.heads import ALWAYS_SECRET
 
 MOST_LINES = 5000
 _NAME = rb"[-\w!#$%&'*+.^`|~]+"
@@ -14,7 +15,6 @@ STRICT_HEAD = re.compile(rb"HTTP/1\.[01] \d\d\d [^\r\n\0]*\r\n(?:%s:[^\r\n\0]*\r
 # Junk may come first. After a word and a space it is no status line, but part of an error message that quotes one.
 STATUS_LINE = re.compile(rb"(?i)(?:\AHTTP|\AICY|(?<!\S )HTTP/([\d.]{1,5}))[ \t]{1,20}(\d\d\d)(?!\d)")
 _FIELD = re.compile(rb"(%s)[ \t]*:(.*)" % _NAME)
-_CREDENTIALS = ("Cookie", "Set-Cookie", "Set-Cookie2", "Authorization", "Proxy-Authorization")
 _HIDDEN = b"X-Redacted-Line: redacted"
 
 
@@ -23,7 +23,7 @@ def tidied(head: bytes, request_fields: Iterable[str]) -> bytes:
     first_line, *lines = filter(None, head.replace(b"\0", b" ").splitlines())
     if len(lines) > MOST_LINES:
         raise NotHttpError
-    secrets = {_letters(name.encode()) for name in (*_CREDENTIALS, *request_fields)}
+    secrets = {_letters(name.encode()) for name in (*ALWAYS_SECRET, *request_fields)}
     return b"\r\n".join([_status_line(first_line), *_fields(lines, secrets), b"\r\n"])
 
 

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from urllib.parse import quote_from_bytes
 
-_ALWAYS_SECRET = ("authorization", "proxy-authorization", "cookie", "set-cookie", "set-cookie2")
+ALWAYS_SECRET = ("authorization", "proxy-authorization", "cookie", "set-cookie", "set-cookie2")
 # In a response these say something of their own, whatever the request held under the same name.
 _OF_THE_RESPONSE = re.compile(
     r"(?i)content-.*|.*-encoding|location|refresh|link|etag|last-modified|date|expires|cache-control|pragma|vary"
@@ -24,7 +24,7 @@ def redacted(head: bytes, secrets: tuple[str, ...], *, is_response: bool) -> byt
 
 @lru_cache(maxsize=64)
 def _changed_fields(secrets: tuple[str, ...], is_response: bool) -> re.Pattern[bytes]:
-    names = [*_ALWAYS_SECRET, *(name for name in secrets if not (is_response and _OF_THE_RESPONSE.fullmatch(name)))]
+    names = [*ALWAYS_SECRET, *(name for name in secrets if not (is_response and _OF_THE_RESPONSE.fullmatch(name)))]
     secret = rf"({'|'.join(map(re.escape, names))})[ \t]*:.*?(?=\r\n[^ \t])"
     return re.compile(rf"(?is)\r\n(?:{secret}|(?=transfer-encoding:))".encode())
 
