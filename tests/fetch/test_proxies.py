@@ -55,3 +55,13 @@ async def test_no_proxy_takes_names_ports_and_ranges(web, proxy, monkeypatch, na
     monkeypatch.setenv("no_proxy", no_proxy.format(site.port))
     await web.crawl(site)
     assert bool(proxy.hits) is not is_direct
+
+
+async def test_with_no_proxy_a_socks_proxy_is_refused_only_when_a_url_needs_it(web, proxy, monkeypatch):
+    near, far = web.site(fan(0)), web.site(fan(0))
+    monkeypatch.setenv("ALL_PROXY", f"socks5://127.0.0.1:{proxy.port}")
+    monkeypatch.setenv("no_proxy", near.name)
+    assert (await web.crawl(near)).exit_status == 0
+    with pytest.raises(UsageError, match="not the URL of an HTTP proxy"):
+        await web.crawl(far, out=web.job.with_name("other"))
+    assert (near.paths, far.connections, proxy.connections) == (["/"], 0, 0)
