@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Mapping
 
 from msgspec import Struct
 
@@ -55,6 +56,11 @@ def read_head(text: bytes) -> ResponseHead:
         head.length, head.is_last = None if head.is_chunked else head.length, True
         _restate_length(head, head.length)
     return head
+
+
+def length_of(fields: Mapping[str, str]) -> int | None:
+    """`fields` are of a head that `read_head` has passed, so a length among them is a plain number."""
+    return int(fields["content-length"]) if "content-length" in fields else None
 
 
 def _is_number(value: bytes) -> bool:

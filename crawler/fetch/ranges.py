@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from crawler.content.formats import parse_http_date
+from crawler.fetch.framing import length_of
 from crawler.model import GONE
 from crawler.schedule.answers import is_trouble
 from crawler.units import MINUTE
@@ -12,7 +13,6 @@ from crawler.units import MINUTE
 Fields = Mapping[str, str]
 
 _STRONG_TAG = re.compile(r'"[!#-~]{0,500}"')
-_LENGTH = re.compile(r"[0-9]{1,30}")
 _RANGE = re.compile(r"bytes ([0-9]{1,18})-([0-9]{1,18})/([0-9]{1,18})", re.IGNORECASE)
 # A 206 may leave these out, but must not contradict them: only the first answer's head is stored.
 _IF_REPEATED = ("last-modified", "content-encoding", "x-robots-tag")
@@ -24,11 +24,6 @@ class Span(NamedTuple):
     start: int
     end: int  # past the last
     total: int
-
-
-def length_of(fields: Fields) -> int | None:
-    length = _LENGTH.fullmatch(fields.get("content-length", ""))
-    return int(length[0]) if length else None
 
 
 def validator_of(fields: Fields, received_at: float) -> str | None:

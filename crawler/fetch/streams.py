@@ -7,7 +7,8 @@ import math
 import re
 
 from crawler.content.formats import content_type_of, media_type_of
-from crawler.fetch.ranges import Fields, length_of
+from crawler.fetch.framing import length_of
+from crawler.fetch.ranges import Fields
 
 FULL_SPEED = 10**6  # bytes a second. Live sources seldom reach it, and so a body that keeps it up is never cut off
 
@@ -18,7 +19,7 @@ _LIVE_START = re.compile(rb"\s{0,4}(--[^\r\n]{1,80}\r?\n(?i:content-(type|length
 
 _FILE_FIELDS = frozenset(["etag", "last-modified", "content-disposition", "content-encoding"])
 _FILE_KINDS = r"zip|gz|gzip|tgz|tar|bz2|bzip2|xz|zst|zstd|7z|rar|iso|dmg|exe|bin|pdf|csv|tsv|sql|xml|parquet"
-_FILE_TYPE = re.compile(rf".*[/+-]({_FILE_KINDS})(-compressed)?|application/vnd\..*")
+_FILE_TYPE = re.compile(rf".*[/+-]({_FILE_KINDS})(-compressed)?|application/(json|vnd\..*)")
 _FILE_SUFFIX = re.compile(rf"\.({_FILE_KINDS})$", re.IGNORECASE)
 _FILE_START = (b"PK\x03\x04", b"\x1f\x8b", b"%PDF-", b"BZh", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"7z\xbc\xaf")
 

@@ -6,7 +6,6 @@ Invariant: bytes are joined only if the answer's head names the same file, and i
 import asyncio
 import math
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
 from msgspec import Struct
@@ -14,6 +13,7 @@ from msgspec.structs import replace
 
 from crawler.content.formats import is_page
 from crawler.fetch import ranges, streams
+from crawler.fetch.framing import length_of
 from crawler.fetch.incoming import Incoming
 from crawler.model import Blob, Failure, Response, Trouble
 from crawler.schedule.answers import Cut
@@ -27,6 +27,7 @@ SMALL = 64 * KIB  # less than this is not worth keeping, and is no progress
 MOST_PIECES = 1000  # nor is less than this share of the file, so that no server can keep us for ever
 OVERLAP = 4 * KIB  # that is asked for twice
 MOST_RESTARTS = 2  # after which a server is taken to be unable to resume
+MOST_SETBACKS = 2  # after which one request goes without a range, since some servers fail on any
 
 _TRUNCATED = {Cut.TOO_SLOW: "time", Cut.STOPPED: "unspecified", Cut.START_OVER: "unspecified"}
 
@@ -51,6 +52,7 @@ class Partial(Struct, frozen=True):
     head: bytes = b""  # of the first answer, without its secrets
     validator: str = ""
     restarts: int = 0
+    setbacks: int = 0  # ranged requests in a row that have added nothing
 
 
 class Transfer:
@@ -64,10 +66,12 @@ class Transfer:
         self.cut: Cut | None = None
         self.goes_on = False  # the body is not whole, yet nothing has failed
         self._settings, self._meter, self._folder, self._limit = settings, meter, folder, limit
-        self._partial = partial
+        self._partial, self._is_download = partial, limit is None
         self._overlap = end_of(partial.body, OVERLAP) if partial.body.size else b""
         if partial.body.size and not (self._overlap and (partial.total or partial.body.size) <= settings.max_file_size):
             self._partial, self._overlap = Partial(), b""
+        if partial.setbacks == MOST_SETBACKS:
+            self._overlap = b""
         self._status, self._head, self._received_at = 0, b"", 0.0
         self._fields: dict[str, str] = {}
         self._start = b""  # of this answer's body
@@ -82,11 +86,11 @@ class Transfer:
     def begin(self, status: int, head: bytes, fields: dict[str, str], secrets: tuple[str, ...], utc: float) -> None:
         """Take in the answer's head."""
         self._status, self._head, self._fields, self._secrets, self._received_at = status, head, fields, secrets, utc
-        self.total, kept = ranges.length_of(fields), self._partial
-        if not self._overlap:
+        self.total, kept = length_of(fields), self._partial
+        if not kept.body.size:
             return
         first = parse_head(kept.head)[1]
-        span = ranges.span_of_same_file(first, fields) if status == 206 else None
+        span = ranges.span_of_same_file(first, fields) if status == 206 and self._overlap else None
         if span and span.start == kept.body.size - len(self._overlap) and span.total >= kept.body.size:
             self.spool = Spool(self._folder, kept.body)
             self._span, self.total, self._head, self._fields = span, span.total, kept.head, first
@@ -101,12 +105,17 @@ class Transfer:
         self._partial, self.spool, self._span = Partial(restarts=self._partial.restarts + 1), Spool(None), None
         self.cut, self.goes_on = Cut.START_OVER, True
 
+    def note_setback(self) -> None:
+        """The server took the request and failed. If it does so without a range too, ranges were not the cause."""
+        if self._partial.body.size:
+            self._partial = replace(self._partial, setbacks=(self._partial.setbacks + 1) % (MOST_SETBACKS + 1))
+
     async def read(self, body: Incoming, deadline: asyncio.Timeout) -> None:
         if body.at_eof() or self.cut:
             return
         settings, loop = self._settings, asyncio.get_running_loop()
-        if self._limit is None:
-            self.cut = Cut.STREAM if streams.says_it_is_live(self._fields) else None
+        if not body.is_eof() and streams.says_it_is_live(self._fields):
+            self.cut = Cut.STREAM
         began = loop.time()
         while not (self.cut or body.at_eof()):
             if not body.is_eof():
@@ -120,10 +129,11 @@ class Transfer:
             if self._span:
                 chunk = self._new_part(chunk, self._span)
             limit = self._limit_for(max(self.total or 0, self.spool.size + len(chunk)))
-            is_hopeless = self._limit is None and (self.total or 0) > limit  # then a first piece is enough
+            # A download whose stated length is over the limit is cut now, without reading up to the limit.
+            will_not_fit = self._is_download and (self.total or 0) > limit
             room = max(limit - self.spool.size, 0)
             self.spool.write(chunk[:room])
-            if not self.cut and (len(chunk) > room or is_hopeless):
+            if not self.cut and (len(chunk) > room or will_not_fit):
                 self.cut = Cut.TOO_LARGE
 
     def _limit_for(self, size: int) -> int:
@@ -145,11 +155,11 @@ class Transfer:
         settings, size = self._settings, self.spool.size
         if self._meter.is_spent and self._gain >= SMALL and self._validator:
             return Cut.STOPPED
-        if self._limit is None and self._outgrows_a_run:
+        if self._is_download and self._outgrows_a_run:
             return Cut.TOO_LARGE_FOR_A_RUN
         if elapsed > settings.max_fetch_time:
             return Cut.TOO_SLOW
-        if self._limit is None and self.total is None and elapsed > settings.timeout / 2:
+        if self._is_download and self.total is None and elapsed > settings.timeout / 2:
             patience = streams.patience(self.url, self._fields, start, size, settings.timeout)
             if patience < math.inf:
                 return Cut.LIKE_A_STREAM if elapsed > patience else None
@@ -182,7 +192,8 @@ class Transfer:
         if not (self.is_worth_keeping and self._validator):
             return self._partial
         head = redacted(self._head, self._secrets, is_response=True)
-        return Partial(self.spool.so_far(), self.total, head, self._validator, self._partial.restarts)
+        setbacks = 0 if self._gain else self._partial.setbacks
+        return Partial(self.spool.so_far(), self.total, head, self._validator, self._partial.restarts, setbacks)
 
     @property
     def _gain(self) -> int:
@@ -202,11 +213,11 @@ class Transfer:
     def _is_page(self) -> bool:
         return not self._span and is_page(self._fields, self._start)
 
-    @cached_property
+    @property
     def _validator(self) -> str | None:
         """None if this body cannot be resumed. The start of a page is archived, since it may hold directives."""
         if self._span:
             return self._partial.validator
-        if self._status != 200 or self._limit or self._partial.restarts >= MOST_RESTARTS or self._is_page:
+        if self._status != 200 or not self._is_download or self._partial.restarts >= MOST_RESTARTS or self._is_page:
             return None
         return ranges.validator_of(self._fields, self._received_at)

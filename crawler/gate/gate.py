@@ -125,8 +125,8 @@ class Gate:
 
     async def _look_up(self, turn: Turn, started: Now) -> RobotsRead | None:
         origin, resolver = turn.origin, self._transport.resolver
-        found = await resolver.look_up(name := name_of(origin.name))
         is_proxied = self._transport.proxies.for_url(origin.name)
+        found = await resolver.look_up(name := name_of(origin.name))
         self._looking_up -= 1
         now, problem = self._clock.now(), None
         log.debug("name %s: %s", name, found)
@@ -190,6 +190,8 @@ class Gate:
         transfer, response = self._downloads.begin(request), None
         try:
             response, answer, is_strike = await self._send(turn, started, transfer, headers)
+            if answer and answer.may_be_due_to_request:
+                transfer.note_setback()
         finally:
             response = self._downloads.end(request, transfer, response)
         if answer is None:

@@ -33,6 +33,11 @@ class Answer(Struct, frozen=True, gc=False):
     latency: float | None = None
     is_redirect: bool = False
 
+    @property
+    def may_be_due_to_request(self) -> bool:
+        """Whether the server took the request and failed, without saying when to come back."""
+        return self.error is not None and self.trouble in (None, Trouble.BROKEN) and self.retry_after is None
+
 
 def read_answer(response: Response | None, failure: Failure | None) -> Answer:
     if response is None:

@@ -202,3 +202,25 @@ async def test_a_client_resumes_within_one_get(web):
     async with Client(delay=0, resolve=web.resolve) as client:
         got = await client.get(site.url("/file"))
     assert (got.status, got.body == DATA, file.starts.count(0)) == (200, True, 1)
+
+
+@pytest.mark.parametrize("reply", [Reply(status=500), Reply(hang_up=True)], ids=["500", "no answer"])
+async def test_after_two_ranges_that_fail_it_asks_without_one(web, reply):
+    site = serve(web, file := once_broken(then={"before": lambda hit: "range" in hit.headers and reply}))
+    await web.crawl(site)
+    assert (whole_copies(web, site)[-1], leftovers(web)) == (DATA, [])
+    assert [bool(start) for start in file.starts] == [False, True, True, False]
+
+
+async def test_a_server_that_names_a_pause_is_still_asked_for_the_rest(web):
+    busy = Reply(status=503, headers={"Retry-After": "5"})
+    site = serve(web, file := once_broken(then={"before": lambda hit: hit.earlier < 3 and busy}))
+    await web.crawl(site)
+    assert (whole_copies(web, site)[-1], file.starts.count(0)) == (DATA, 1)
+
+
+async def test_max_bytes_only_pauses_a_binary_that_is_labelled_as_a_page(web):
+    site = serve(web, File(DATA, {"ETag": '"1"', "Content-Type": "text/html"}))
+    await web.crawl(site, max_bytes="500kB")
+    await web.resume(max_bytes="5MB")
+    assert whole_copies(web, site) == [DATA]

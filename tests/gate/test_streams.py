@@ -32,6 +32,7 @@ STREAMS = {
     "webcam as a picture": (flowing('Content-Type: image/jpeg\r\nETag: "1"', FRAME), State.FAILED),
     "bytes": (flowing("Content-Type: application/octet-stream"), State.FAILED),
     "ticker": (flowing("Content-Type: text/plain", b"."), State.FAILED),
+    "lines of JSON": (flowing("Content-Type: application/x-ndjson", b"{}\n"), State.FAILED),
     "chat": (flowing("Content-Type: text/html", b"<p>hello" * 100), State.FAILED),
 }
 
@@ -59,6 +60,7 @@ async def test_streams_are_no_strike_against_their_host(web):
         ("/get", 'Content-Type: video/mp4\r\nETag: W/"1"', b""),
         ("/get", "Content-Type: audio/mpeg\r\nContent-Disposition: attachment", b""),
         ("/get", "Content-Type: text/csv", b""),
+        ("/get", "Content-Type: application/json", b""),
         ("/get", "Content-Type: application/octet-stream", b"PK\3\4"),
         ("/dump.sql?all", "Content-Type: text/plain", b""),
     ],
@@ -86,3 +88,17 @@ async def test_a_client_says_that_it_is_a_stream(web):
     async with Client(delay=0, resolve=web.resolve) as client:
         with pytest.raises(FetchError, match="endless stream"):
             await client.get(site.url())
+
+
+async def test_events_that_have_already_ended_are_no_stream(web):
+    site = web.site({"/": text("data: one\n\n", type="text/event-stream", chunked=True)})
+    await web.crawl(site)
+    assert web.row(site).state is State.FETCHED
+
+
+@pytest.mark.parametrize("case", ["radio", "silent events"])
+async def test_a_stream_in_place_of_robots_txt_means_no_rules(web, case):
+    site = web.site({"/": page()}, STREAMS[case][0])
+    await web.crawl(site, timeout=0.5)
+    assert ([hit.path for hit in site.hits], web.row(site).state) == (["/robots.txt", "/"], State.FETCHED)
+    assert web.run("audit", web.job).returncode == 0
