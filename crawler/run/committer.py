@@ -14,6 +14,7 @@ from crawler.run.parts import Parts
 from crawler.run.recorder import Batch
 from crawler.store import passes, urls
 from crawler.tasks import Tasks
+from crawler.units import MIB
 from crawler.urls import origin_of
 
 REST = 0.03  # seconds between cycles, unless a host is left waiting for one
@@ -99,7 +100,7 @@ class Committer:
                 await frontier.plant_seeds()
             if synced:
                 await self._add_rows(synced, now)
-            if synced or parts.job.run.bytes != parts.downloads.meter.received:
+            if synced or parts.downloads.meter.received - parts.job.run.bytes > MIB:  # as in a long download
                 parts.job.run.bytes = parts.downloads.meter.received
                 await passes.save_run(self._store, parts.job.run)
             queued_again = await frontier.add_links(synced.cookie_targets if synced else [], now)

@@ -52,9 +52,7 @@ def test_a_secure_page_is_not_named_over_plain_http():
 
 
 async def test_an_element_may_ask_for_less_than_its_page(web):
-    body = (
-        '<img src="/a"><img referrerpolicy=no-referrer src=/b srcset="/c 2x"><img referrerPolicy=origin src=/d>'
-    )
+    body = '<img src="/a"><img referrerpolicy=no-referrer src=/b srcset="/c 2x"><img referrerPolicy=origin src=/d>'
     site = web.site({"/p": page(body=body), "*": IMAGE})
     await web.crawl(site.url("/p"), requisites=True)
     assert referrers(site) == {"/p": None, "/a": site.url("/p"), "/b": None, "/c": None, "/d": site.url()}

@@ -7,8 +7,7 @@ import sys
 import pytest
 import turbohtml
 
-from crawler.content import html
-from crawler.content import heavy
+from crawler.content import heavy, html
 from crawler.export import pages
 from crawler.export.markdown import page as markdown
 from crawler.export.mirror import convert
