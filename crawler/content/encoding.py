@@ -21,6 +21,7 @@ _DAMAGED = "its compressed body is damaged"
 _CUT_SHORT = "its compressed body is cut short"
 
 _Decoder = Callable[[Iterator[bytes]], Iterator[bytes]]
+_PartDecoder = Callable[[bytes, Iterator[bytes]], Generator[bytes, None, bytes]]  # returns what it read past the part
 
 
 class DamagedBodyError(Exception):
@@ -59,20 +60,27 @@ def _productive(decode: _Decoder) -> _Decoder:
     return guarded
 
 
-@_productive
-def gunzipped(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    """Unpack all gzip members. Names and labels lie, so what does not start as gzip passes as it is."""
-    data = _at_least(2, b"", chunks)
-    if not data.startswith(GZIP_MAGIC):
+def _in_a_row(unpack_one: _PartDecoder, magics: tuple[bytes, ...], chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """Unpack all members or frames. Names and labels lie, so what does not start as one passes as it is."""
+    data = _at_least(size := len(magics[0]), b"", chunks)
+    if not data.startswith(magics):
         yield from itertools.chain([data], chunks)
         return
-    while data.startswith(GZIP_MAGIC):
-        unpacker, checksum, size = isal_zlib.decompressobj(-15), 0, 0
-        for piece in _unpack(unpacker, _after_gzip_header(data, chunks), chunks):
-            checksum, size = isal_zlib.crc32(piece, checksum), size + len(piece)
-            yield piece
-        data = _after_trailer(struct.pack("<II", checksum, size % 2**32), unpacker.unused_data, chunks)
-        data = _at_least(2, data, chunks)
+    while data.startswith(magics):
+        data = _at_least(size, (yield from unpack_one(data, chunks)), chunks)
+
+
+@_productive
+def gunzipped(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    return _in_a_row(_gzip_member, (GZIP_MAGIC,), chunks)
+
+
+def _gzip_member(data: bytes, chunks: Iterator[bytes]) -> Generator[bytes, None, bytes]:
+    unpacker, checksum, size = isal_zlib.decompressobj(-15), 0, 0
+    for piece in _unpack(unpacker, _after_gzip_header(data, chunks), chunks):
+        checksum, size = isal_zlib.crc32(piece, checksum), size + len(piece)
+        yield piece
+    return _after_trailer(struct.pack("<II", checksum, size % 2**32), unpacker.unused_data, chunks)
 
 
 def first_member(chunks: Iterator[bytes]) -> Iterator[bytes]:
@@ -165,17 +173,10 @@ def _brotli_end(unpacker: Any, data: bytes, given: int) -> Iterator[bytes]:
 
 @_productive
 def _from_zstd(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    """Unpack all frames. As with gzip, what does not start as one passes as it is."""
-    data = _at_least(4, b"", chunks)
-    if not data.startswith(_ZSTD_MAGIC):
-        yield from itertools.chain([data], chunks)
-        return
-    while data.startswith(_ZSTD_MAGIC):
-        data = _at_least(4, (yield from _zstd_frame(data, chunks)), chunks)
+    return _in_a_row(_zstd_frame, _ZSTD_MAGIC, chunks)
 
 
 def _zstd_frame(data: bytes, chunks: Iterator[bytes]) -> Generator[bytes, None, bytes]:
-    """Returns what it has read past the frame."""
     if sys.version_info >= (3, 14):
         from compression import zstd
     else:

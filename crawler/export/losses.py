@@ -7,10 +7,9 @@ from contextlib import contextmanager
 
 from crawler.content.encoding import DamagedBodyError
 from crawler.errors import CrawlerError, DamagedRecordError, JobError
-from crawler.model import Capture, Mark
+from crawler.store.archive import DAMAGED
 from crawler.units import printable, show_count
 
-DAMAGED = "its record in the WARC files is damaged. The next run fetches it again"
 _MOST_NAMED = 10
 
 
@@ -23,11 +22,6 @@ class UnreadablePageError(JobError):
 
     def __str__(self) -> str:
         return f"Cannot read the capture of {self.url}: {self.reason}."
-
-
-def require_undamaged(capture: Capture) -> None:
-    if capture.marks & Mark.DAMAGED:
-        raise DamagedRecordError(f"Cannot read the capture of {capture.url}: {DAMAGED}.")
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from crawler.content.formats import XHTML, Format, charset_of, content_type_of, 
 from crawler.content.heavy import HeavyPage, is_heavy
 from crawler.content.html import parse_html
 from crawler.content.text import AUTO, checked_choice, chosen_parts, plain_text
-from crawler.export.losses import parsing, require_undamaged
+from crawler.export.losses import parsing
 from crawler.model import Capture, Mark, Role
 from crawler.store.archive import Archive
 from crawler.store.catalog import Catalog, Item
@@ -89,7 +89,6 @@ class Page:
         return iter([self.parse()])
 
     def _open(self) -> Record:
-        require_undamaged(self._capture)
         return self._archive.open(self._capture)
 
     @property

@@ -184,7 +184,7 @@ class Gate:
 
     async def _fetch(self, turn: Turn, request: Request, started: Now) -> UrlResult | Unfinished | None:
         host, origin = turn.host, turn.origin
-        signals = tuple(line.text for line in origin.rules.signals(request.url)) if origin.rules else ()
+        signals = origin.signals_for(request.url)
         conditions = {"If-None-Match": request.etag, "If-Modified-Since": request.last_modified}
         headers = {name: value for name, value in (conditions | {"Referer": request.referrer}).items() if value}
         transfer, response = self._downloads.begin(request), None

@@ -48,9 +48,7 @@ class Recall:
             return after_error(request, error, response, gives_up=request.tries >= STRIKES)
         cut = Cut.TOO_LARGE if response.truncated else None
         state, reason = state_after(response, cut, conditional=request.capture is not None)
-        rules = self._origin(request.url).rules
-        signals = tuple(line.text for line in rules.signals(request.url)) if rules else ()
-        return Fetched(request, state, reason, response, signals)
+        return Fetched(request, state, reason, response, self._origin(request.url).signals_for(request.url))
 
     def refusal(self, request: Request, fallbacks: Container[str]) -> Refused | None:
         """`fallbacks` are http URLs that the job has asked for."""

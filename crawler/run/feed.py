@@ -28,7 +28,7 @@ class PageFeed:
     async def add(self, job: OpenJob, pages: list[tuple[Capture, Outcome]]) -> None:
         has_changes = any(outcome.state is State.FETCHED for _, outcome in pages)
         if has_changes and job.run.pass_number > 1 and (began := time.monotonic()) >= self._next_search:
-            self.verdict = await asyncio.to_thread(verdict_of, job.folder)
+            self.verdict = await verdict_of(job.folder)
             # The search reads the whole job, so on a large one it gets a tenth of the time.
             self._next_search = began + 10 * (time.monotonic() - began - 0.1)
         archive = await archive_of(job.store, job.folder.path)

@@ -1,6 +1,5 @@
 """One run of a crawl: take in what comes back, start what is due, and know when to end."""
 
-import asyncio
 import math
 import time
 
@@ -103,7 +102,7 @@ class Run:
             await passes.settle(store, run.pass_number, now.utc, ran_dry=ending is Ending.DONE or is_hopeless)
             await meta.put(store, "out_of_scope", [admission.out_of_scope, admission.out_of_scope_example])
             await facts.save(parts.job.folder, store, facts.read(parts.job.folder), with_withholding=True)
-        verdict = await asyncio.to_thread(verdict_of, parts.job.folder)
+        verdict = await verdict_of(parts.job.folder)
         async with store.transaction():
             await doubts.save(store, verdict, run.session)
         if parts.feed:

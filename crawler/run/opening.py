@@ -1,6 +1,5 @@
 """Open a job for a run: mend it, take in seeds and settings, and decide which pass this is."""
 
-import asyncio
 import shutil
 from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager, nullcontext
@@ -215,5 +214,5 @@ async def _choose_pass(
             say(f"Fetching what pass {last.number} lacks under the present seeds and settings.")
             await passes.reopen(store, last.number)
         return last.number
-    await doubts.close_pass(store, await asyncio.to_thread(verdict_of, command.folder))
+    await doubts.close_pass(store, await verdict_of(command.folder))
     return await passes.begin_pass(store, last.number + 1, now)

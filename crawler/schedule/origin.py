@@ -37,6 +37,9 @@ class Origin:
     def is_aside(self) -> bool:
         return self.robots.failures >= STRIKES
 
+    def signals_for(self, url: str) -> tuple[str, ...]:
+        return tuple(line.text for line in self.rules.signals(url)) if self.rules else ()
+
     def address_refusal(self, request: Request) -> tuple[State, str] | None:
         if self.is_private:
             return State.PRIVATE, "a link leads to this private address (--allow-private)"

@@ -19,6 +19,7 @@ from crawler.warc.files import file_and_offset
 from crawler.warc.read import Record, read_record
 
 DAMAGE_FOLDER = ".damaged"
+DAMAGED = "its record in the WARC files is damaged. The next run fetches it again"
 _MOST_NAMED = 10
 
 
@@ -42,7 +43,7 @@ class Archive:
         This, or reading the payload to its end, raises DamagedRecordError.
         """
         if capture.marks & Mark.DAMAGED:  # that is known, and needs no note
-            raise DamagedRecordError(f"The record of {capture.url} is damaged or lost.")
+            raise DamagedRecordError(f"Cannot read the capture of {capture.url}: {DAMAGED}.")
         own = self._record(capture.id, capture.length)
         if capture.payload == capture.id:
             return own

@@ -1,5 +1,6 @@
 """The one answer to what is true of a URL, now or at a date. It is a consistent look at a job, which may be running."""
 
+import asyncio
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -222,7 +223,11 @@ def catalog_of(folder: JobFolder, as_of: float | None = None, **overrides: Any) 
         yield Catalog(folder, reader, Settings.layered(folder.saved_values(), overrides), as_of)
 
 
-def verdict_of(folder: JobFolder) -> PassVerdict:
-    """On what is committed. It blocks."""
-    with catalog_of(folder) as job:
-        return job.verdict
+async def verdict_of(folder: JobFolder) -> PassVerdict:
+    """On what is committed. It may read the whole job, so it does that in a thread."""
+
+    def read() -> PassVerdict:
+        with catalog_of(folder) as job:
+            return job.verdict
+
+    return await asyncio.to_thread(read)

@@ -15,13 +15,13 @@ from crawler.content.formats import Format, content_type_of, format_of, parse_ht
 from crawler.content.headers import refresh_of
 from crawler.content.links import Base
 from crawler.errors import DamagedRecordError
-from crawler.export.losses import DAMAGED, UnreadablePageError, parsing, require_undamaged
+from crawler.export.losses import UnreadablePageError, parsing
 from crawler.export.mirror.convert import Source, convert_page, convert_text
 from crawler.export.mirror.disk import Disk, Stamp
 from crawler.export.mirror.links import Linker
 from crawler.export.mirror.pages import forwarding_page
 from crawler.model import Capture
-from crawler.store.archive import Archive
+from crawler.store.archive import DAMAGED, Archive
 from crawler.store.captures import WarcRow
 from crawler.units import show_size
 from crawler.warc.read import Record
@@ -80,7 +80,6 @@ class Copier:
         if capture.location:
             kind, stored = Format.HTML, Record({}, b"", {}, iter([forwarding_page(capture.location)]))
         else:
-            require_undamaged(capture)
             kind, stored = format_of(capture.media_type, capture.url), self._archive.open(capture)
         modified = max(parse_http_date(capture.last_modified or "") or capture.at, 0)
         body = self._body(stored, path, capture)

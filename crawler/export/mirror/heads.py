@@ -15,7 +15,6 @@ from crawler.content.encoding import DamagedBodyError
 from crawler.content.formats import Format, content_type_of, format_of, media_type_of
 from crawler.content.headers import refresh_of
 from crawler.errors import DamagedRecordError
-from crawler.export.losses import require_undamaged
 from crawler.export.mirror.names import ending_of, is_in_doubt
 from crawler.model import Capture
 from crawler.store.archive import Archive
@@ -49,7 +48,6 @@ class Heads:
         return Head(*known[2:]) if known else Head(capture.media_type)
 
     def _read(self, capture: Capture) -> Head:
-        require_undamaged(capture)
         record, start = self._archive.open(capture), b""
         body = record.body
         with suppress(DamagedBodyError):

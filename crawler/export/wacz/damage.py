@@ -14,10 +14,11 @@ from isal import isal_zlib
 
 from crawler.content.encoding import GZIP_BITS, GZIP_MAGIC
 from crawler.errors import DamagedRecordError
-from crawler.export.losses import DAMAGED, Losses
+from crawler.export.losses import Losses
 from crawler.model import Capture
 from crawler.scratch import Scratch
 from crawler.store import queries
+from crawler.store.archive import DAMAGED
 from crawler.store.captures import WarcRow
 from crawler.store.catalog import Catalog
 from crawler.units import CHUNK, KIB, MIB

@@ -196,7 +196,7 @@ class Replay:
     async def _next_pass(self, now: float) -> None:
         run = self._job.run
         await self._end_pass(now, was_finished=run.pass_number not in self._known.unfinished_passes)
-        verdict = await asyncio.to_thread(verdict_of, self._job.folder)
+        verdict = await verdict_of(self._job.folder)
         async with self._store.transaction():
             await doubts.close_pass(self._store, verdict, named_in=run.session)
             run.pass_number = await passes.begin_pass(self._store, run.pass_number + 1, now)
@@ -212,6 +212,6 @@ class Replay:
             run.ended_at, run.ending = now, Ending.DONE
             await passes.save_run(store, run)
             await store.close_dead_runs(now, also=run.id)
-        verdict = await asyncio.to_thread(verdict_of, self._job.folder)
+        verdict = await verdict_of(self._job.folder)
         async with store.transaction():
             await doubts.save(store, verdict, run.session)
